@@ -1,0 +1,1 @@
+"""Pictures to `.eigp` bytes and back."""

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out, on numpy or CuPy."""

@@ -1,0 +1,1 @@
+"""The Celery app, running a batch, and the sweep."""
