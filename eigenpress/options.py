@@ -73,7 +73,8 @@ class Options:
 
 def _checked_target(name: str, value: Any) -> float:
     whole = name in _WHOLE_TARGETS
-    if isinstance(value, bool) or not isinstance(value, Integral if whole else Real):
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not is_number:
         raise OptionError(f"{name} is a {'whole ' if whole else ''}number, not {value!r}")
     if name == "max_error":
         valid, wanted = 0 <= value < math.inf, "0 or more"
