@@ -66,5 +66,7 @@ class Coded:
     ranks: list[int]
     singular_values: list[float]
     energy_kept: float
+    curve: list[tuple[float, float]] | None = None
+    """Predicted (payload bytes, rmse) at other settings, by rising size."""
     basis: str | None = None
     stored_numbers: int | None = None
