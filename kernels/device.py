@@ -1,14 +1,34 @@
 """Which array library does the work, and moving arrays between host and device."""
 
+import ctypes
+import importlib
+import logging
 import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eigenpress.errors import DeviceError
+from eigenpress.options import DeviceChoice
+
 Array: TypeAlias = Any
 """A numpy or CuPy array. CuPy ships no types, so the two share none."""
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+_log = logging.getLogger(__name__)
+
+_DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+# Larger batches gain a CPU nothing, and push its working set out of the cache.
+_CPU_BATCH_BYTES = 256 * 2**20
+# The rest is left for the solvers' workspaces and for gaps in the memory pool.
+_GPU_BATCH_SHARE = 0.7
 
 
 def namespace_of(array: Array) -> ModuleType:
@@ -20,3 +40,118 @@ def namespace_of(array: Array) -> ModuleType:
 def to_host(array: Array) -> NDArray[Any]:
     """`array` as a numpy array. From a device this is a transfer, and waits for it."""
     return np.asarray(array if namespace_of(array) is np else array.get())
+
+
+@dataclass(frozen=True)
+class Device:
+    """The CPU or a GPU. `name` is what reports show."""
+
+    xp: ModuleType
+    name: str
+    may_fall_back: bool = False
+    """Whether work that does not fit here may run on the CPU."""
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.xp is not np
+
+    def put(self, array: Array) -> Array:
+        """`array` on this device, from wherever it is. It is copied only if it has to move."""
+        return self.xp.asarray(array) if self.is_gpu else to_host(array)
+
+    def free_bytes(self) -> int:
+        """The memory that one batch may plan to use."""
+        if not self.is_gpu:
+            return _CPU_BATCH_BYTES
+        unclaimed, _ = self.xp.cuda.runtime.memGetInfo()
+        return int((unclaimed + self.xp.get_default_memory_pool().free_bytes()) * _GPU_BATCH_SHARE)
+
+
+CPU = Device(np, "cpu")
+
+
+def select_device(choice: DeviceChoice = "auto") -> Device:
+    """The device for a `device` option. Raises `DeviceError` for "gpu" where none works."""
+    if choice == "cpu":
+        return CPU
+    found = find_gpu()
+    if isinstance(found, Device):
+        return replace(found, may_fall_back=choice == "auto")
+    if choice == "gpu":
+        raise DeviceError(f"device=gpu was asked for, but {found}")
+    return CPU
+
+
+@cache
+def find_gpu() -> Device | str:
+    """The GPU if it works, else the reason why not. It is looked for, and logged, once."""
+    found = _try_gpu()
+    if isinstance(found, Device):
+        _log.info("device=auto uses %s", found.name)
+    else:
+        _log.info("device=auto uses the CPU: %s", found)
+    return found
+
+
+def _try_gpu() -> Device | str:
+    if "cupy" not in sys.modules:
+        try:
+            # Importing CuPy takes far longer than learning that it would find no driver.
+            ctypes.CDLL(_DRIVER)
+        except OSError:
+            return "no NVIDIA driver is installed"
+    try:
+        cupy = importlib.import_module("cupy")
+    except ImportError as error:
+        return f"CuPy cannot be imported ({error}); install eigenpress[cuda12] or [cuda13]"
+    try:
+        if not cupy.cuda.is_available():
+            return "CuPy finds no usable GPU"
+        # This loads NVRTC, cuBLAS and cuSOLVER, any of which may be missing.
+        square = cupy.ones((2, 2, 2)) * 2
+        to_host(cupy.linalg.eigh(square @ square)[0])
+        model = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())["name"]
+    except Exception as error:  # CUDA's libraries share no class of error.
+        return f"CuPy cannot run on the GPU ({type(error).__name__}: {error})"
+    return Device(cupy, f"gpu ({model.decode()})")
+
+
+def run_in_batches(
+    work: Callable[[Sequence[Item], Device], Sequence[Outcome]],
+    items: Sequence[Item],
+    device: Device,
+    *,
+    item_bytes: int,
+    too_large: Callable[[Item, DeviceError], Outcome] | None = None,
+) -> list[Outcome]:
+    """Call `work(batch, device)` on batches that fit, and join its outcomes, one for each item.
+
+    `item_bytes` estimates the memory that `work` needs for an item. When a GPU runs out anyway
+    the batch is halved. An item that does not fit alone runs on the CPU if the device may fall
+    back. If not, `too_large` gives its outcome; without that the `DeviceError` is raised.
+    """
+    size = max(1, device.free_bytes() // max(1, item_bytes))
+    outcomes: list[Outcome] = []
+    while len(outcomes) < len(items):
+        batch = items[len(outcomes) : len(outcomes) + size]
+        try:
+            outcomes += work(batch, device)
+            continue
+        except MemoryError:  # CuPy's OutOfMemoryError is one.
+            if not device.is_gpu:
+                raise
+        # Only here, outside the handler, are the failed attempt's arrays released.
+        device.xp.get_default_memory_pool().free_all_blocks()
+        if len(batch) > 1:
+            size = len(batch) // 2
+        elif device.may_fall_back:
+            _log.warning(
+                "an image does not fit in the memory of %s, so the CPU takes it", device.name
+            )
+            outcomes += work(batch, CPU)
+        else:
+            error = DeviceError(f"the image does not fit in the memory of {device.name}")
+            if too_large is None:
+                raise error
+            outcomes.append(too_large(batch[0], error))
+    return outcomes
