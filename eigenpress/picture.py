@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Mode = Literal["1", "L", "LA", "RGB", "RGBA", "CMYK", "CMYKA", "bands"]
+Mode = Literal["1", "L", "LA", "RGB", "RGBA", "CMYK", "CMYKA", "bands", "bandsA"]
 
 
 @dataclass(frozen=True, kw_only=True)
