@@ -1,0 +1,37 @@
+// Requests to the service, with the key of this tab.
+
+const KEY = "eigenpress-key";
+
+export class ApiError extends Error {
+  /** `status` is 0 where no answer came. */
+  constructor(message, status, retrySeconds = 0) {
+    super(message);
+    Object.assign(this, { status, retrySeconds });
+  }
+}
+
+export const apiKey = {
+  get: () => sessionStorage.getItem(KEY) ?? "",
+  set: (key) => sessionStorage.setItem(KEY, key),
+};
+
+// Relative, so that the page also works under a proxy's path.
+export const urlOf = (path) => `v1/${path}`;
+
+export async function request(path, { headers = {}, ...options } = {}) {
+  if (apiKey.get()) headers = { ...headers, Authorization: `Bearer ${apiKey.get()}` };
+  const response = await fetch(urlOf(path), { headers, ...options }).catch((error) => {
+    throw options.signal?.aborted ? error : new ApiError("The service cannot be reached.", 0);
+  });
+  if (response.ok) return response;
+  if (response.status === 401) dispatchEvent(new Event("key-needed"));
+  const problem = await response.json().catch(() => ({}));
+  const message = problem.detail ?? `The service answered ${response.status}.`;
+  throw new ApiError(message, response.status, Number(response.headers.get("Retry-After")));
+}
+
+export const json = async (path, options) => (await request(path, options)).json();
+
+export function pause(seconds, signal) {
+  return new Promise((resolve) => setTimeout(resolve, 1000 * seconds)).then(() => signal?.throwIfAborted());
+}
