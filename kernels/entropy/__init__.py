@@ -1,0 +1,1 @@
+"""Entropy coding: rANS with fixed tables, in independent lanes."""
