@@ -30,7 +30,7 @@ class Display:
     def fit(cls, picture: Picture, sample: Samples) -> Self:
         """Choose channels and a range from `sample`, a thinned (height, width, channels) frame."""
         count = colour_channels(picture)
-        as_bands = picture.mode == "bands" and count > 1
+        as_bands = picture.mode.startswith("bands") and count > 1
         channels = [count * sixths // 6 for sixths in (5, 3, 1)] if as_bands else [*range(count)]
         white = _white(picture)
         nominal = cls(picture, channels, np.array(0.0), np.array(white), None)

@@ -10,16 +10,20 @@ export class ApiError extends Error {
   }
 }
 
-export const apiKey = {
-  get: () => sessionStorage.getItem(KEY) ?? "",
-  set: (key) => sessionStorage.setItem(KEY, key),
-};
+export const apiKey = () => sessionStorage.getItem(KEY) ?? "";
+
+/** Pictures and links cannot carry the key, so the service gives them a cookie that can only read. */
+export async function useKey(key) {
+  await request("session", { method: "DELETE" }).catch(() => {});
+  sessionStorage.setItem(KEY, key);
+  if (key) await request("session", { method: "POST" });
+}
 
 // Relative, so that the page also works under a proxy's path.
 export const urlOf = (path) => `v1/${path}`;
 
 export async function request(path, { headers = {}, ...options } = {}) {
-  if (apiKey.get()) headers = { ...headers, Authorization: `Bearer ${apiKey.get()}` };
+  if (apiKey()) headers = { ...headers, Authorization: `Bearer ${apiKey()}` };
   const response = await fetch(urlOf(path), { headers, ...options }).catch((error) => {
     throw options.signal?.aborted ? error : new ApiError("The service cannot be reached.", 0);
   });

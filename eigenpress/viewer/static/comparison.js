@@ -40,8 +40,8 @@ export class Comparison {
   #askedTiles = new Set();
   #timer;
 
-  constructor(source, n, signal) {
-    this.fetchView = (frame, tile) => source.view(n, frame, tile, signal).then(withImages);
+  constructor(source, row, signal) {
+    this.fetchView = (frame, tile) => source.view(row, frame, tile, signal).then(withImages);
     this.source = source;
     this.#stage.element.append(this.#message, this.#legend);
     this.element = html("div", { class: "comparison" }, this.#tools, this.#stage.element, this.#note);

@@ -20,6 +20,10 @@ export function button(label, onclick, attributes = {}) {
   return html("button", { type: "button", onclick, ...attributes }, label);
 }
 
+export function downloadLink(label, href, kind = "") {
+  return html("a", { href, download: true, class: `button ${kind}`, "data-focus": label }, label);
+}
+
 /** Like replaceChildren, but takes nested lists and leaves out null and false. */
 export function setChildren(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));

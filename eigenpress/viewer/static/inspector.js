@@ -1,7 +1,7 @@
 // The dialog for one image: comparison, plots, figures and downloads.
 
 import { Comparison } from "./comparison.js";
-import { button, html, say, setChildren } from "./dom.js";
+import { button, downloadLink, html, say, setChildren } from "./dom.js";
 import { bytes, count, fixed, number, percent, psnr, shape } from "./format.js";
 import { plots } from "./plots.js";
 
@@ -47,17 +47,15 @@ export class Inspector {
     const fail = (error) => say(failure, error.message);
     const drawn = html("div", { class: "plots" });
     const listed = html("dl", { class: "figures" });
-    const downloads = Object.entries(this.source.downloads(row.n)).map(([label, save]) =>
-      button(label, () => save().catch(fail)),
-    );
+    const downloads = this.source.downloads(row).map((link) => downloadLink(...link));
     setChildren(this.#title, html("bdi", {}, row.name));
     this.#place.textContent = `${count(this.#index + 1)} of ${count(this.#rows.length)}`;
     setChildren(
       this.#body,
-      html("div", { class: "main" }, new Comparison(this.source, row.n, signal).element, listed),
+      html("div", { class: "main" }, new Comparison(this.source, row, signal).element, listed),
       html("div", { class: "side" }, drawn, failure, html("div", { class: "actions" }, downloads)),
     );
-    this.source.report(row.n, signal).then((report) => {
+    this.source.report(row, signal).then((report) => {
       setChildren(drawn, plots(report));
       setChildren(listed, figures(report));
     }, fail);

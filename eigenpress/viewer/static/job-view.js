@@ -1,8 +1,7 @@
 // One job: its progress, its actions and its results, kept up to date.
 
-import { json, request } from "./api.js";
-import { button, html, refill, say, setChildren } from "./dom.js";
-import { download } from "./download.js";
+import { json, request, urlOf } from "./api.js";
+import { button, downloadLink, html, refill, say, setChildren } from "./dom.js";
 import { count, moment, plural } from "./format.js";
 import { JobImages } from "./job-images.js";
 import { finishedCount, isActive, stateBadge, titleOf } from "./job-state.js";
@@ -10,6 +9,7 @@ import { Results } from "./results.js";
 import { describeOptions } from "./targets.js";
 
 const NO_WORKER = "No worker that can run this job is up, so it waits. Start one with: eigenpress worker";
+const STARTING = "A worker is starting. The first time, it compiles its code, which takes a while.";
 
 export class JobView {
   #closed = new AbortController();
@@ -18,13 +18,14 @@ export class JobView {
   #status = html("p", { class: "notice", role: "status", hidden: true });
   #failure = html("p", { class: "notice", role: "alert", hidden: true });
   #job = null;
+  #stale = false;
   #timer;
   #updates = Promise.resolve();
 
   constructor(element, id, onChange) {
     this.path = `jobs/${encodeURIComponent(id)}`;
     this.onChange = onChange;
-    this.images = new JobImages(encodeURIComponent(id), this.#closed.signal);
+    this.images = new JobImages(this.path, this.#closed.signal);
     this.results = new Results(this.images);
     setChildren(element, this.#heading, this.#bar, this.#status, this.#failure, this.results.element);
     this.#update();
@@ -52,7 +53,7 @@ export class JobView {
   async #poll() {
     const before = this.#job;
     const job = (this.#job = await json(this.path, { signal: this.#closed.signal }));
-    say(this.#status, isActive(job) && job.workers === 0 && NO_WORKER);
+    say(this.#status, isActive(job) && job.workers === 0 && (job.workers_starting ? STARTING : NO_WORKER));
     if (JSON.stringify(job) !== JSON.stringify(before)) this.#render(job);
     if (before && before.state !== job.state) this.onChange();
     // A retry, or a part that arrives out of order, changes rows that are already here.
@@ -60,8 +61,6 @@ export class JobView {
     if (this.#stale || this.images.rows.length !== finishedCount(job)) await this.#loadRows();
     return isActive(job) ? Math.min(0.5 + job.total / 5000, 3) : null;
   }
-
-  #stale = false;
 
   async #loadRows() {
     const afresh = this.#stale;
@@ -91,10 +90,10 @@ export class JobView {
     const post = (verb) => () => request(`${this.path}/${verb}`, { method: "POST" });
     return [
       isActive(job) && this.#action("Cancel", post("cancel")),
-      job.state === "done" && job.failed > 0 && this.#action("Retry failed", post("retry")),
+      !isActive(job) && job.failed + job.cancelled > 0 && this.#action(job.cancelled ? "Resume" : "Retry failed", post("retry")),
       this.#action("Delete", () => this.#delete(job), "danger"),
-      finishedCount(job) > 0 && this.#action("CSV", () => download(`${this.path}/report.csv`)),
-      job.succeeded > 0 && this.#action("Download all", () => download(`${this.path}/archive`), "primary"),
+      finishedCount(job) > 0 && downloadLink("CSV", urlOf(`${this.path}/report.csv`)),
+      job.succeeded > 0 && downloadLink("Download all", urlOf(`${this.path}/archive`), "primary"),
     ];
   }
 

@@ -7,12 +7,11 @@ import { describeOptions } from "./targets.js";
 const { options, images } = JSON.parse(document.getElementById("run").textContent);
 
 const results = new Results({
-  report: async (n) => images[n],
-  thumbnail: async (n) => images[n].thumbnail,
-  downloads: () => ({}),
+  report: async (row) => row,
+  thumbnail: (row) => row.thumbnail,
+  downloads: () => [],
   firstFrameOnly: true,
-  async view(n, frame, tile) {
-    const { views } = images[n];
+  async view({ views }, frame, tile) {
     if (!views) throw new Error("To stay small, this report holds pictures only of the images with the most error.");
     const view = views[tile ?? "whole"];
     if (!view) throw new Error("This report holds real pixels only around the largest error.");

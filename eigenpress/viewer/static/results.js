@@ -1,6 +1,6 @@
 // The summary, the table and the inspector, over any source of images.
 //
-// A source has report(n, signal), thumbnail(n), view(n, frame, tile, signal) and downloads(n).
+// A source has report(row, signal), thumbnail(row), view(row, frame, tile, signal) and downloads(row).
 
 import { html, setChildren } from "./dom.js";
 import { Inspector } from "./inspector.js";

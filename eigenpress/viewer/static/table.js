@@ -111,8 +111,7 @@ export class Table {
   }
 
   #resultRow(row) {
-    const picture = html("img", { alt: "", class: "thumbnail" });
-    this.source.thumbnail(row.n).then((url) => url && (picture.src = url));
+    const picture = html("img", { alt: "", class: "thumbnail", loading: "lazy", src: this.source.thumbnail(row) });
     const name = button(html("bdi", {}, row.name), () => {}, { class: "name", "data-focus": row.n });
     const detail = html("small", { class: "muted" }, `${shape(row)} · ${row.method}`);
     return html(

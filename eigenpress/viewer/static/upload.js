@@ -2,8 +2,8 @@
 
 import { json, pause } from "./api.js";
 
-const PART_FILES = 128;
-const PART_BYTES = 16 * 2 ** 20;
+const PART_FILES = 256;
+const PART_BYTES = 32 * 2 ** 20;
 const TRIES = 6;
 
 export class Upload {
@@ -22,7 +22,7 @@ export class Upload {
   /** After an error, calling this again goes on from the part that failed. */
   async run({ onOpen, onProgress }) {
     const send = (path, options) => persistently(() => json(path, options), onProgress);
-    const body = formOf(Object.entries({ ...this.options, open: true }));
+    const body = formOf(Object.entries({ ...this.options, open: true, label: labelOf(this.files) }));
     this.job ??= await send("jobs", { method: "POST", body, headers: { "Idempotency-Key": this.#key } });
     onOpen(this.job);
     while (this.sent < this.files.length) {
@@ -54,6 +54,12 @@ export class Upload {
   }
 }
 
+/** The folder or file that the job starts with, and how many more were picked beside it. */
+function labelOf(files) {
+  const [first, ...others] = new Set(files.map(({ name }) => name.split("/")[0]));
+  return [...first].slice(0, 80).join("") + (others.length ? ` and ${others.length} more` : "");
+}
+
 function formOf(fields) {
   const form = new FormData();
   for (const field of fields) form.append(...field);
@@ -66,7 +72,7 @@ async function persistently(attempt, onWait) {
       return await attempt();
     } catch (error) {
       // A full backlog drains by itself, so waiting for it has no limit.
-      const passing = [0, 502, 503, 504].includes(error.status) && ++failures < TRIES;
+      const passing = [0, 502, 503, 504, 507].includes(error.status) && ++failures < TRIES;
       if (!passing && error.status !== 429) throw error;
       onWait(`${error.message} Trying again.`);
       await pause(error.retrySeconds || 2 ** failures / 2);
