@@ -30,6 +30,9 @@ class Limits:
     def check_file(self, size: int) -> None:
         self.check("max_file_bytes", size, "bytes in a file")
 
+    def check_samples(self, count: int) -> None:
+        self.check("max_samples", count, "samples in all pages")
+
     def check_shape(self, frames: int, height: int, width: int, channels: int) -> None:
         what = f"samples ({width}×{height} pixels × {channels} channels × {frames} frames)"
         self.check("max_samples", frames * height * width * channels, what)

@@ -32,3 +32,8 @@ class Picture:
     @property
     def has_alpha(self) -> bool:
         return self.mode.endswith("A")
+
+    @property
+    def runs(self) -> tuple["Picture", ...]:
+        """This picture and its later pages."""
+        return (self, *self.more_pages)

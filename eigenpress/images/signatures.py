@@ -3,6 +3,8 @@
 import posixpath
 import re
 
+from eigenpress.container_names import MAGIC
+
 HEAD_BYTES = 64
 
 _SIGNATURES = {
@@ -15,8 +17,9 @@ _SIGNATURES = {
     "npy": rb"\x93NUMPY",
     "fits": rb"SIMPLE  = ",
     "netpbm": rb"P[2356Ff]\s+[\d#]",
+    "webp": rb"RIFF....WEBP",
     "general": (
-        rb"GIF8[79]a|RIFF....WEBP|BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\x00\x00\x00"
+        rb"GIF8[79]a|BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\x00\x00\x00"
         rb"|qoif|8BPS|DDS \x7c|icns|P[14]\s+[\d#]"
     ),
 }
@@ -24,6 +27,17 @@ _FORMAT = re.compile(
     b"|".join(b"(?P<%b>%b)" % (name.encode(), start) for name, start in _SIGNATURES.items()),
     re.DOTALL,
 )
+_OTHERS = {
+    rb"PK\x03\x04": "a ZIP",
+    rb"%PDF": "a PDF",
+    rb"%!PS|\xc5\xd0\xd3\xc6": "PostScript",
+    rb"\xff\x0a|....JXL ": "JPEG XL",
+    rb"....ftypcrx |FUJIFILMCCD|IIRO|IIU\x00": "a camera's raw file",
+    rb"....ftyp": "a video",
+    rb"(\xef\xbb\xbf)?\s*<[!?hHs]": "a web page or a vector drawing",
+    rb"version https://git-lfs": "a Git LFS pointer",
+    MAGIC: "already compressed by Eigenpress",
+}
 _IMAGE_SUFFIX = re.compile(
     r"\.(a?png|avifs?|blp|bmp|bw|cur|dcx|dds|dib|fits?|fl[ci]|ft[cu]|gbr|gif|hei[cf]|hif|ic[bo]"
     r"|icns|j2[ck]|jfif|jp[2cefgx]|jpeg|mpo|msp|npy|p[bfgnp]m|pc[dx]|psd|pxr|qoi|ras|rgba?|sgi"
@@ -36,6 +50,14 @@ def format_of(head: bytes) -> str | None:
     """The name of the module in `readers` for a file that starts so."""
     match = _FORMAT.match(head)
     return match and match.lastgroup
+
+
+def describe_other(head: bytes) -> str:
+    """Why a file that starts so is not read."""
+    for start, kind in _OTHERS.items():
+        if re.match(start, head, re.DOTALL):
+            return f"not an image that Eigenpress reads: it is {kind}"
+    return "not an image in any known format"
 
 
 def is_zip(head: bytes) -> bool:

@@ -15,7 +15,13 @@ from typing import IO, Self
 
 from eigenpress.errors import EigenpressError, ImageError, NotAnImageError, OptionError
 from eigenpress.images.names import UniqueNames, is_litter
-from eigenpress.images.signatures import HEAD_BYTES, format_of, has_image_suffix, is_zip
+from eigenpress.images.signatures import (
+    HEAD_BYTES,
+    describe_other,
+    format_of,
+    has_image_suffix,
+    is_zip,
+)
 from eigenpress.limits import Limits
 from eigenpress.report import Report
 
@@ -135,10 +141,11 @@ def _judged(
     problem = source.problem and replace(source.problem, name=name)
     if problem is None:
         try:
-            if must_be_image or has_image_suffix(name) or format_of(source.read(HEAD_BYTES)):
+            named = must_be_image or has_image_suffix(name)
+            if named or format_of(head := source.read(HEAD_BYTES)):
                 limits.check_file(source.size)
             else:
-                problem = Report.of_error(name, NotAnImageError("not an image"), "skipped")
+                problem = Report.of_error(name, NotAnImageError(describe_other(head)), "skipped")
         except EigenpressError as error:
             problem = Report.of_error(name, error)
     return Source(name, source.size, source.open, source.origin, problem)
