@@ -54,6 +54,7 @@ class Report:
     singular_values: list[float] | None = None
     energy_kept: float | None = None
     stored_numbers: int | None = None
+    curve: list[list[float]] | None = None
 
     group: str | None = None
     member: int | None = None
@@ -67,7 +68,11 @@ class Report:
     @cached_property
     def ssim(self) -> float | None:
         """Structural similarity, computed on first use: it costs about as much as compressing."""
-        return self.measure_ssim() if self.measure_ssim else None
+        measure = self.measure_ssim
+        value = measure() if measure else None
+        # The measurement holds both pictures, which can go now.
+        object.__setattr__(self, "measure_ssim", lambda: value)
+        return value
 
     @classmethod
     def of_error(cls, name: str, error: EigenpressError, status: Status = "failed") -> Self:

@@ -1,0 +1,153 @@
+"""Runs a lossy method on a batch, and holds it to its goals on the pixels that it decodes to."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eigenpress.codec import exact, goals, holes, lossy_section
+from eigenpress.codec.container import ALPHA, LOSSY, MARKS, Page
+from eigenpress.codec.method import Batch, Coded, Goal
+from eigenpress.codec.survey import Survey
+from eigenpress.codec.work import Order, Outcome
+from eigenpress.errors import TargetError
+from eigenpress.kernels.device import Array, Device, namespace_of, to_host
+from eigenpress.kernels.entropy.fields import varints
+from eigenpress.kernels.metrics import ErrorSums, error_sums
+from eigenpress.options import Options
+
+_TRIES = 3
+
+
+class LossyCoder:
+    """One surveyed batch and one method."""
+
+    def __init__(
+        self,
+        orders: Sequence[Order],
+        scene: Survey,
+        method: str,
+        options: Options,
+        device: Device,
+    ) -> None:
+        self._orders, self._scene, self._method = orders, scene, method
+        self._options, self._device = options, device
+        images = range(len(orders))
+        self._peaks = [scene.peaks(i, orders[i].picture.names is not None) for i in images]
+        self._layouts = [lossy_section.layout_of(orders[i].blank, *scene.bounds(i)) for i in images]
+        self._marks = None if scene.valid is None else holes.mark(scene.colour, scene.valid)
+        self._pages = self._pages_without_payload()
+        self._filled = scene.colour
+        if scene.counted is not None:
+            lows = np.array([layout.low for layout in self._layouts], scene.colour.dtype)
+            fallback = device.put(lows.reshape(-1, 1, 1, 1, 1))
+            self._filled = holes.fill(scene.colour, scene.counted, fallback)
+
+    def run(self) -> dict[int, Outcome]:
+        """The outcomes by position. An image is left out if the method cannot meet its target."""
+        scene = self._scene
+        wanted = {i: self._goal(i) for i in range(len(self._orders)) if scene.suits_arithmetic(i)}
+        asked = {i: goal for i, goal in wanted.items() if self._is_worth_asking(goal)}
+        outcomes: dict[int, Outcome] = {}
+        for _ in range(_TRIES):
+            tried = self._attempt(asked)
+            for i, (coded, sums) in tried.items():
+                if goals.is_met(wanted[i], len(coded.payload), sums):
+                    outcomes[i] = self._outcome(i, coded, sums)
+            asked = {i: goals.tightened(asked[i]) for i in tried if i not in outcomes}
+        if self._orders[0].budget is not None:
+            smallest = {i: goals.loosest_goal(scene, i) for i in wanted if i not in outcomes}
+            outcomes |= {i: self._outcome(i, *got) for i, got in self._attempt(smallest).items()}
+        return outcomes
+
+    def _goal(self, image: int) -> Goal:
+        order = self._orders[image]
+        if goals.is_lossless(order.picture, self._options):
+            return Goal(max_error=0)
+        if order.budget is None:
+            return goals.error_goal(self._options, self._scene, image, self._peaks[image])
+        room = order.budget - len(self._pages[image].to_bytes())
+        return Goal(payload_bytes=room - (len(varints([max(0, room) + 20])) - 1))
+
+    def _is_worth_asking(self, goal: Goal) -> bool:
+        if goal.squared_error is not None:
+            return any(goal.squared_error)
+        if goal.max_error == 0:
+            return bool(self._scene.colour.dtype.kind != "f")
+        return goal.payload_bytes is None or goal.payload_bytes > 0
+
+    def _pages_without_payload(self) -> list[Page]:
+        alphas = None if self._scene.alpha is None else to_host(self._scene.alpha)
+        marks = None if self._marks is None else to_host(self._marks)
+        pages = []
+        for i, order in enumerate(self._orders):
+            sections = {LOSSY: lossy_section.prefix(self._method, self._layouts[i])}
+            if alphas is not None:
+                sections[ALPHA] = exact.encode(alphas[i])
+            if marks is not None and marks[i].any():
+                sections[MARKS] = holes.pack_marks(marks[i])
+            page = replace(order.blank, sections=order.blank.sections | sections)
+            if page.bit_depth < 8 and not goals.is_lossless(order.picture, self._options):
+                # Errors leave values between the few levels of such an image.
+                page = replace(page, bit_depth=8, mode="L" if page.mode == "1" else page.mode)
+            pages.append(page)
+        return pages
+
+    def _attempt(self, asked: dict[int, Goal]) -> dict[int, tuple[Coded, ErrorSums]]:
+        if not asked:
+            return {}
+        scene = self._scene
+        batch = Batch(
+            pixels=_some(self._filled, list(asked)),
+            counted=_some(scene.counted, list(asked)),
+            layouts=[self._layouts[i] for i in asked],
+            goals=list(asked.values()),
+            effort=self._options.effort,
+        )
+        try:
+            answers = zip(
+                asked, lossy_section.method_named(self._method).encode(batch), strict=True
+            )
+        except TargetError:
+            return {}
+        coded = {i: answer for i, answer in answers if isinstance(answer, Coded)}
+        if not coded:
+            return {}
+        images, xp = list(coded), self._device.xp
+        parts = [each.decoded for each in coded.values()]
+        decoded = parts[0][None] if len(parts) == 1 else xp.stack(parts)
+        holes.restore(decoded, _some(self._marks, images), scene.nodata)
+        sums = error_sums(_some(scene.colour, images), decoded, _some(scene.counted, images))
+        if scene.alpha is not None:
+            decoded = xp.concatenate([decoded, _some(scene.alpha, images)], axis=-1)
+        return {
+            i: (replace(coded[i], decoded=decoded[row]), _row_of(sums, row))
+            for row, i in enumerate(images)
+        }
+
+    def _outcome(self, image: int, coded: Coded, sums: ErrorSums) -> Outcome:
+        page = self._pages[image]
+        sections = page.sections | {LOSSY: page.sections[LOSSY] + coded.payload}
+        return Outcome(
+            page=replace(page, sections=sections),
+            decoded=coded.decoded,
+            method=self._method,
+            device=self._device.name,
+            peaks=self._peaks[image],
+            counts=self._scene.count[image].tolist(),
+            coded=replace(coded, decoded=None),
+            sums=sums,
+        )
+
+
+def _some(stack: Array | None, images: list[int]) -> Any:
+    if stack is None or len(images) == len(stack):
+        return stack
+    return stack[namespace_of(stack).asarray(np.array(images))]
+
+
+def _row_of(sums: ErrorSums, row: int) -> ErrorSums:
+    return ErrorSums(
+        sums.squared_error[row], sums.max_error[row], sums.energy[row], sums.count[row]
+    )

@@ -1,0 +1,50 @@
+"""From whatever a caller passes to a named picture that the caller can no longer change."""
+
+import os
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from eigenpress.codec.work import Input
+from eigenpress.images import load
+from eigenpress.limits import Limits
+from eigenpress.picture import Picture
+
+_ENCODED = (str, os.PathLike, bytes)
+
+
+@dataclass(frozen=True)
+class Source:
+    """An image that is not loaded yet: anything that `load` takes, or a callable that gives it."""
+
+    name: str
+    image: Any
+
+    @classmethod
+    def of(cls, item: Any, default_name: str) -> "Source":
+        if isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], str | os.PathLike):
+            return cls(os.fspath(item[0]), item[1])
+        return cls(Path(item).name if isinstance(item, str | os.PathLike) else default_name, item)
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether it will be the same later. A camera or a GIF reader refills one buffer."""
+        return isinstance(self.image, _ENCODED) or callable(self.image)
+
+    def take(self, limits: Limits, keep_metadata: bool) -> Input:
+        started = time.perf_counter()
+        image = self.image() if callable(self.image) else self.image
+        loaded = load(image, limits=limits, keep_metadata=keep_metadata)
+        return Input(
+            name=self.name,
+            picture=loaded.picture if isinstance(image, _ENCODED) else _copied(loaded.picture),
+            source_bytes=loaded.source_bytes,
+            metadata_dropped=list(loaded.metadata_dropped),
+            seconds=time.perf_counter() - started,
+        )
+
+
+def _copied(picture: Picture) -> Picture:
+    more_pages = tuple(map(_copied, picture.more_pages))
+    return replace(picture, pixels=picture.pixels.copy(), more_pages=more_pages)
