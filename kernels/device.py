@@ -4,9 +4,11 @@ import ctypes
 import importlib
 import logging
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
+from queue import Empty, SimpleQueue
 from types import ModuleType
 from typing import Any, TypeAlias, TypeVar
 
@@ -42,6 +44,13 @@ def to_host(array: Array) -> NDArray[Any]:
     return np.asarray(array if namespace_of(array) is np else array.get())
 
 
+def rows_of(array: Array, indices: Sequence[int] | NDArray[Any]) -> Array:
+    """The rows at these rising host indices. If that is all of them, nothing is copied."""
+    if len(indices) == len(array):
+        return array
+    return array[namespace_of(array).asarray(np.asarray(indices))]
+
+
 @dataclass(frozen=True)
 class Device:
     """The CPU or a GPU. `name` is what reports show."""
@@ -59,6 +68,32 @@ class Device:
         """`array` on this device, from wherever it is. It is copied only if it has to move."""
         return self.xp.asarray(array) if self.is_gpu else to_host(array)
 
+    def stack(self, arrays: Sequence[Array]) -> Array:
+        """Arrays of one shape and type, from wherever they are, as one stack on this device."""
+        spaces = {namespace_of(array) for array in arrays}
+        if len(spaces) > 1:
+            return self.xp.stack([self.put(array) for array in arrays])
+        (space,) = spaces
+        if len(arrays) == 1:
+            return self.put(arrays[0])[None]
+        if space is not np or not self.is_gpu:
+            return self.put(space.stack(arrays))
+        # From pinned memory the copy runs at the bus's speed, beside other streams' work.
+        first = arrays[0]
+        pinned = self.xp.cuda.alloc_pinned_memory(len(arrays) * first.nbytes)
+        staged = np.ndarray((len(arrays), *first.shape), first.dtype, pinned)
+        return self.xp.asarray(np.stack(arrays, out=staged), blocking=True)
+
+    def own_stream(self) -> AbstractContextManager[None]:
+        """A block for another thread to enter, whose work overlaps with that of other threads.
+
+        It runs on the caller's GPU, after what the caller has queued, and is waited for on exit.
+        """
+        if not self.is_gpu:
+            return nullcontext()
+        cuda = self.xp.cuda
+        return _on_a_stream(cuda, cuda.runtime.getDevice(), cuda.get_current_stream().record())
+
     def free_bytes(self) -> int:
         """The memory that one batch may plan to use."""
         if not self.is_gpu:
@@ -68,6 +103,29 @@ class Device:
 
 
 CPU = Device(np, "cpu")
+
+
+@cache
+def _idle_streams(cuda: ModuleType, gpu: int) -> SimpleQueue[Any]:
+    """Streams are used again because the memory pool keeps each stream's blocks apart."""
+    return SimpleQueue()
+
+
+@contextmanager
+def _on_a_stream(cuda: ModuleType, gpu: int, queued: Any) -> Iterator[None]:
+    idle = _idle_streams(cuda, gpu)
+    with cuda.Device(gpu):
+        try:
+            stream = idle.get_nowait()
+        except Empty:
+            stream = cuda.Stream(non_blocking=True)
+        stream.wait_event(queued)
+        try:
+            with stream:
+                yield
+        finally:
+            stream.synchronize()
+            idle.put(stream)
 
 
 def select_device(choice: DeviceChoice = "auto") -> Device:

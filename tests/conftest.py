@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 
 from eigenpress.kernels.device import find_gpu
-from tests.standin import LEDGER, build_cupy, real
+from eigenpress.kernels.lanes import gpu
+from tests.standin import LEDGER, build_cupy, launch_lanes, real
 
 
 @pytest.fixture
 def standin_gpu(monkeypatch):
     """Install the stand-in as `cupy`, so that `device="gpu"` uses it, and give its `Ledger`."""
     monkeypatch.setitem(sys.modules, "cupy", build_cupy())
+    monkeypatch.setattr(gpu, "launch", launch_lanes)
     monkeypatch.setattr(LEDGER, "memory_limit", LEDGER.memory_limit)
     monkeypatch.setattr(LEDGER, "reported_free_bytes", None)
     find_gpu.cache_clear()

@@ -1,5 +1,6 @@
 import logging
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -66,3 +67,26 @@ def test_only_auto_falls_back_to_the_cpu(small_gpu):
         run_in_batches(allocate, sizes, gpu, item_bytes=1)
     done = run_in_batches(allocate, sizes, gpu, item_bytes=1, too_large=lambda _, e: e.code)
     assert done == [(10, 1, True), "device_unavailable", (20, 1, True)]
+
+
+def test_a_stack_is_one_transfer(standin_gpu):
+    gpu, images = select_device("gpu"), [np.full((2, 3), n, np.uint8) for n in range(4)]
+    there = gpu.stack(images)
+    assert (namespace_of(there), standin_gpu.transfers) == (gpu.xp, 1)
+    assert np.array_equal(CPU.stack(list(there)), images)
+    assert standin_gpu.transfers == 2
+    assert np.array_equal(CPU.put(gpu.stack([there[0], images[1]])), images[:2])
+    assert np.shares_memory(CPU.stack(images[:1]), images[0])
+
+
+def test_another_thread_works_on_its_own_stream(xp):
+    device = select_device("cpu" if xp is np else "gpu")
+    values = device.stack([np.arange(3), np.arange(3)]) * 2
+
+    def add_up(stream):
+        with stream:
+            return values.sum()
+
+    with ThreadPoolExecutor(2) as pool:
+        totals = pool.map(add_up, [device.own_stream() for _ in range(4)])
+    assert [int(total) for total in totals] == [12] * 4

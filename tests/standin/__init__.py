@@ -9,7 +9,8 @@ part of a GPU kernel. Reaching it counts as no transfer.
 """
 
 from tests.standin.arrays import host_buffer
+from tests.standin.lanes import launch_lanes
 from tests.standin.ledger import LEDGER
 from tests.standin.namespace import build_cupy
 
-__all__ = ["LEDGER", "build_cupy", "host_buffer"]
+__all__ = ["LEDGER", "build_cupy", "host_buffer", "launch_lanes"]

@@ -103,6 +103,12 @@ class Stream(nullcontext):
     def __init__(self, null=False, non_blocking=False, ptds=False):
         super().__init__(self)
 
+    def record(self):
+        return object()
+
+    def wait_event(self, event):
+        pass
+
     def synchronize(self):
         LEDGER.synchronise()
 
@@ -123,6 +129,8 @@ def _cuda():
         is_available=lambda: True,
         runtime=runtime,
         memory=Namespace("cuda.memory.", None, OutOfMemoryError=OutOfMemoryError),
+        alloc_pinned_memory=bytearray,
+        Device=nullcontext,
         Stream=Stream,
         get_current_stream=Stream,
     )
