@@ -1,7 +1,6 @@
 """From whatever a caller holds to an upright `Picture`."""
 
 import os
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from importlib import import_module
@@ -40,8 +39,7 @@ def load(source: Any, *, limits: Limits | None = None, keep_metadata: bool = Fal
     if hasattr(source, "dtype") and hasattr(source, "shape"):
         picture = picture_of_array(source, limits)
         return Loaded(picture, _sample_bytes(picture))
-    pillow = sys.modules.get("PIL.Image")
-    is_file = not (pillow and isinstance(source, pillow.Image))
+    is_file = not hasattr(source, "getbands")  # Asking Pillow would mean importing it.
     data = _bytes_of(source, limits) if is_file else b""
     try:
         if is_file:

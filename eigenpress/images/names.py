@@ -6,6 +6,7 @@ import posixpath
 import re
 import unicodedata
 from collections.abc import Iterator
+from pathlib import PureWindowsPath
 
 # File systems allow 255 bytes. The rest is room for " (2)", ".eigp" and ".webp".
 _LONGEST_PART = 235
@@ -31,6 +32,12 @@ def safe_name(text: str) -> str:
     parts = re.sub(r"^[A-Za-z]:/", "", text.replace("\\", "/")).split("/")
     kept = [_shortened(_UNFIT.sub("_", part)) for part in parts if part not in ("", ".", "..")]
     return "/".join(kept) or "image"
+
+
+def is_inside(name: str) -> bool:
+    """Whether a relative path stays in its folder on any system."""
+    path = PureWindowsPath(name)
+    return not (path.drive or path.root or ".." in path.parts)
 
 
 def variants(name: str) -> Iterator[str]:

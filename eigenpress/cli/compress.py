@@ -1,0 +1,60 @@
+"""`eigenpress compress`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eigenpress.cli.arguments import AsJson, Output, Paths, Threads, takes_options
+from eigenpress.errors import OptionError
+from eigenpress.options import Options
+
+EXAMPLES = """
+eigenpress compress photos -o small
+eigenpress compress scans.zip -o small --max-error 0
+eigenpress compress a.jpg b.png -o small --max-bytes 50000 --json
+eigenpress compress timelapse -o small --together --report report.html
+"""
+
+
+@takes_options
+def compress(
+    paths: Paths,
+    output: Output,
+    options: Options,
+    as_json: AsJson = False,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", dir_okay=False, help="Also write a page of the results."),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Redo what is already done.")] = False,
+    threads: Threads = None,
+) -> None:
+    """Compress images into .eigp files, with no server.
+
+    photos/a/b.jpg becomes DIR/a/b.jpg.eigp. Give one target at most.
+    """
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise OptionError(f"--report writes a page, so its name must end in .html, not {report}")
+
+    from eigenpress.cli.folder_run import FolderRun
+    from eigenpress.cli.progress import Tally
+    from eigenpress.images.whole import write_whole
+
+    with Tally(options, as_json=as_json) as tally:
+        # A page needs every image's measurements, and finished files do not hold them.
+        run = FolderRun(paths, output, options, redo=force or report is not None)
+        if tally.is_terminal:
+            tally.expect(sum(1 for _ in run.sources()))
+        if report:
+            from eigenpress.viewer.html_report import HtmlReport
+
+            page = HtmlReport(options)
+        for source, result in run.results(threads):
+            tally.add(result.report)
+            if report:
+                page.add(result.report, result.reconstruction, source.read)
+        if report:
+            write_whole(report, page.render())
+            tally.note(f"The report is in {report}")
+    raise typer.Exit(tally.exit_status)

@@ -1,0 +1,69 @@
+"""The `eigenpress` command. Each command imports its work only when it runs."""
+
+import importlib
+import importlib.util
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from eigenpress.errors import EigenpressError, OptionError
+
+_COMMANDS = ("compress", "decompress", "info", "serve", "worker", "submit", "doctor")
+_EXAMPLES = """
+eigenpress compress photos -o small --psnr 38
+eigenpress decompress small -o restored
+eigenpress serve
+"""
+
+
+def _epilog(examples: str | None) -> str | None:
+    # A line that holds only \b keeps the paragraph after it from being wrapped.
+    lines = [f"  {line.strip()}" for line in (examples or "").strip().splitlines() if line.strip()]
+    return "\n".join(["\b", "Examples:", *lines]) if lines else None
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"eigenpress {version('eigenpress')}")
+        raise typer.Exit
+
+
+app = typer.Typer(
+    epilog=_epilog(_EXAMPLES),
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Compress images by truncated SVD, to the error or size that you name."""
+
+
+for _name in _COMMANDS:
+    if importlib.util.find_spec(f"eigenpress.cli.{_name}"):
+        _module = importlib.import_module(f"eigenpress.cli.{_name}")
+        _examples = getattr(_module, "EXAMPLES", None)
+        app.command(_name, epilog=_epilog(_examples))(getattr(_module, _name))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A name must print under any encoding.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="eigenpress")
+    except EigenpressError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, OptionError) else 1)
