@@ -3,20 +3,17 @@
 import os
 import secrets
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Self
 
 from eigenpress.client.connection import Connection
 from eigenpress.client.job import Job, Paths, as_list, path_of
 from eigenpress.client.progress import PlainLines, Progress
 from eigenpress.errors import OptionError
-from eigenpress.images.names import safe_name
 from eigenpress.images.sources import walk
 from eigenpress.limits import variable_for
 from eigenpress.options import Options
 
 DEFAULT_URL = "http://127.0.0.1:8000"
-_LABEL_LENGTH = 80
 
 
 class Client:
@@ -55,13 +52,12 @@ class Client:
     def submit(self, paths: Paths, **options: Any) -> Job:
         """Upload files, folders and ZIPs as one job. It takes the options of `open_job`."""
         paths = as_list(paths)
-        sources = list(walk(paths))
-        return self.open_job(**{"label": label_for(paths)} | options).fill(sources)
+        walk(paths)  # A wrong path is refused before there is a job.
+        return self.open_job(**options).fill(paths)
 
     def open_job(
         self,
         *,
-        label: str = "",
         keep_inputs: bool = True,
         reconstructions: bool = True,
         **options: Any,
@@ -69,7 +65,6 @@ class Client:
         """An empty job, for `Job.fill`. The other options are those of `compress`."""
         fields = Options.from_keywords(**options).to_dict() | {
             "open": True,
-            "label": label,
             "keep_inputs": keep_inputs,
             "reconstructions": reconstructions,
         }
@@ -87,9 +82,3 @@ class Client:
     def jobs(self) -> Iterator[Job]:
         """The caller's jobs, newest first."""
         return (Job(self._connection, record) for record in self._connection.items("jobs"))
-
-
-def label_for(paths: Paths) -> str:
-    first, *others = as_list(paths)
-    name = safe_name(Path(first).absolute().name)[:_LABEL_LENGTH]
-    return f"{name} and {len(others)} more" if others else name

@@ -2,15 +2,16 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
 from eigenpress.client import download, upload
 from eigenpress.client.connection import Connection
-from eigenpress.errors import JobStateError, ServiceError
-from eigenpress.images.sources import Source, StrPath, walk
+from eigenpress.errors import ServiceError
+from eigenpress.images.sources import StrPath, walk
+from eigenpress.options import Options
 from eigenpress.report import Report, Status
 
 Paths = StrPath | Iterable[StrPath]
@@ -34,6 +35,8 @@ class Job:
     def __init__(self, connection: Connection, record: dict[str, Any]) -> None:
         self._connection, self.record = connection, record
         self.id: str = record["id"]
+        self.options = Options.from_keywords(**record["options"])
+        self.page = f"{connection.url}/#{self.id}"
         self._path = path_of(self.id)
         self._not_sent: list[Report] = []
 
@@ -94,19 +97,15 @@ class Job:
         download.fetch(self._connection, self._path, addresses)
         return list(addresses)
 
-    def resume_upload(self, paths: Paths) -> Self:
-        """Finish an upload that broke off. Give the same paths; only what is missing is sent."""
-        sources = list(walk(as_list(paths)))
-        if self.refresh().state != "open":
-            raise JobStateError(f"job {self.id} is {self.state}, so it takes no more files")
-        # An image's name is listed once it has a report.
-        self._wait_until(lambda: not self.record["pending"], None)
-        present = {image["name"] for image in self._images(brief=True)}
-        return self.fill([source for source in sources if source.name not in present])
-
-    def fill(self, sources: Sequence[Source]) -> Self:
-        """Send `sources` as the last parts of this open job, and seal it."""
-        together = self.record["options"]["together"]
+    def fill(self, paths: Paths, exclude: Path | None = None) -> Self:
+        """Upload what this open job lacks of `paths`, and seal it. `exclude` is not entered."""
+        sources = list(walk(as_list(paths), exclude=exclude))
+        if self.record["parts"]:
+            # An earlier upload broke off. Its images' names are listed once they have reports.
+            self.refresh()._wait_until(lambda: not self.record["pending"], None)
+            present = {image["name"] for image in self._images(brief=True)}
+            sources = [source for source in sources if source.name not in present]
+        together = self.options.together
         sending = upload.Upload(
             self._connection,
             self._path,
@@ -151,9 +150,9 @@ class Job:
     def _reason_for_standstill(self) -> str | None:
         if self.state == "open" and not self.record["pending"]:
             return "The job waits for the rest of its upload. To send that, give its paths again."
-        if self.record["workers"]:
+        if self.record["workers"] > self.record["workers_starting"]:
             return None
-        if self.record["workers_starting"]:
+        if self.record["workers"]:
             return "A worker is starting. The first time, it compiles its code."
-        kind = "GPU worker" if self.record["options"]["device"] == "gpu" else "worker"
+        kind = "GPU worker" if self.options.device == "gpu" else "worker"
         return f"No {kind} is running, so the job waits. Start one with `eigenpress worker`."

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from eigenpress.codec.holes import nodata_sample
 from eigenpress.picture import Picture
 
 Samples = NDArray[Any]
@@ -75,8 +76,8 @@ def counted(picture: Picture, samples: Samples) -> NDArray[np.bool_]:
     """Which colour samples hold a value that can be seen."""
     colour = samples[..., : colour_channels(picture)]
     valid: NDArray[np.bool_] = np.isfinite(colour)
-    if picture.nodata is not None:
-        valid &= colour != picture.nodata
+    if (nodata := nodata_sample(picture.nodata, samples.dtype)) is not None:
+        valid &= colour != nodata
     if picture.has_alpha:
         valid &= samples[..., -1:] != 0
     return valid

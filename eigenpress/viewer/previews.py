@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from eigenpress.errors import OptionError
+from eigenpress.images.colour import profile_of
 from eigenpress.kernels.device import to_host
 from eigenpress.picture import Picture
 from eigenpress.viewer.display import Display, Samples, colour_channels, counted
@@ -27,7 +28,9 @@ _HEAT_LEVELS = 32
 
 def thumbnail(picture: Picture) -> bytes:
     """A small JPEG of the first frame. Its cost does not grow with the image."""
-    sample = _Frame(picture, 0).thinned(2 * THUMBNAIL_SIDE)
+    # Averaging twice as many pixels looks smoother, and is cheap where they need no mapping.
+    smooth = picture.pixels.dtype == np.uint8 and picture.mode in ("1", "L", "RGB", "RGBA")
+    sample = _Frame(picture, 0).thinned(THUMBNAIL_SIDE * (2 if smooth else 1))
     image = Display.fit(picture, sample).render(sample)
     if max(image.size) > THUMBNAIL_SIDE:
         image = image.reduce(2)
@@ -54,8 +57,7 @@ class _Frame:
 
     @classmethod
     def all_of(cls, picture: Picture) -> list["_Frame"]:
-        pages = (picture, *picture.more_pages)
-        return [cls(page, index) for page in pages for index in range(len(page.pixels))]
+        return [cls(page, index) for page in picture.runs for index in range(len(page.pixels))]
 
     @property
     def size(self) -> tuple[int, int]:
@@ -151,7 +153,7 @@ class Comparison:
             return self._display.render(frame.cut(rows, columns)).reduce(shrink)
 
         page = self._after.page
-        profile = page.profile if page.mode.startswith("RGB") else None
+        profile = profile_of(page) if page.mode.startswith("RGB") else None
         coding = {"lossless": True, "quality": 25} if shrink == 1 else {"quality": 92}
         data = _saved(
             self._joined(box, shrink, draw), "WEBP", icc_profile=profile, method=0, **coding

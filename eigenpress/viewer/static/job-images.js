@@ -1,6 +1,6 @@
 // A job's images as the service holds them. report.js offers the same from a saved page.
 
-import { json, pause, urlOf } from "./api.js";
+import { json, pause, request, urlOf } from "./api.js";
 
 const PAGE = 1000;
 
@@ -22,9 +22,9 @@ export class JobImages {
 
   /** Fetch brief reports from the first gap on, so that a running job costs only what is new. */
   async catchUp(onPage) {
-    let offset = 0;
-    while (this.#rows.has(offset)) offset += 1;
-    for (let place = { offset }; place; ) {
+    let start = 0;
+    while (this.#rows.has(start)) start += 1;
+    for (let place = { start }; place; ) {
       const query = new URLSearchParams({ brief: true, limit: PAGE, ...place });
       const page = await json(`${this.path}?${query}`, { signal: this.signal });
       for (const row of page.items) if (!this.#rows.has(row.n)) this.#rows.set(row.n, row);
@@ -41,16 +41,13 @@ export class JobImages {
     return row.thumbnail && urlOf(`${this.path}/${row.n}/thumbnail`);
   }
 
-  /** The service answers 503 until a worker has made the view. */
+  /** The service answers 202 until a worker has made the view. */
   async view(row, frame, tile, signal) {
     const query = new URLSearchParams({ frame, ...(tile && { column: tile[0], row: tile[1] }) });
     for (;;) {
-      try {
-        return await json(`${this.path}/${row.n}/preview?${query}`, { signal });
-      } catch (error) {
-        if (error.status !== 503) throw error;
-        await pause(error.retrySeconds || 1, signal);
-      }
+      const response = await request(`${this.path}/${row.n}/preview?${query}`, { signal });
+      if (response.status !== 202) return response.json();
+      await pause(0.2, signal);
     }
   }
 

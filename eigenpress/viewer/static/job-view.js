@@ -53,7 +53,7 @@ export class JobView {
   async #poll() {
     const before = this.#job;
     const job = (this.#job = await json(this.path, { signal: this.#closed.signal }));
-    say(this.#status, isActive(job) && job.workers === 0 && (job.workers_starting ? STARTING : NO_WORKER));
+    say(this.#status, isActive(job) && job.workers === job.workers_starting && (job.workers ? STARTING : NO_WORKER));
     if (JSON.stringify(job) !== JSON.stringify(before)) this.#render(job);
     if (before && before.state !== job.state) this.onChange();
     // A retry, or a part that arrives out of order, changes rows that are already here.

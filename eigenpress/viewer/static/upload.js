@@ -22,7 +22,7 @@ export class Upload {
   /** After an error, calling this again goes on from the part that failed. */
   async run({ onOpen, onProgress }) {
     const send = (path, options) => persistently(() => json(path, options), onProgress);
-    const body = formOf(Object.entries({ ...this.options, open: true, label: labelOf(this.files) }));
+    const body = formOf(Object.entries({ ...this.options, open: true }));
     this.job ??= await send("jobs", { method: "POST", body, headers: { "Idempotency-Key": this.#key } });
     onOpen(this.job);
     while (this.sent < this.files.length) {
@@ -52,12 +52,6 @@ export class Upload {
     const ahead = this.files.slice(this.sent, this.sent + this.#partFiles);
     return ahead.filter(({ file }, index) => (room -= file.size) >= 0 || index === 0);
   }
-}
-
-/** The folder or file that the job starts with, and how many more were picked beside it. */
-function labelOf(files) {
-  const [first, ...others] = new Set(files.map(({ name }) => name.split("/")[0]));
-  return [...first].slice(0, 80).join("") + (others.length ? ` and ${others.length} more` : "");
 }
 
 function formOf(fields) {

@@ -1,0 +1,91 @@
+"""`eigenpress submit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eigenpress.cli.arguments import AsJson, Output, takes_options
+from eigenpress.errors import EigenpressError, OptionError
+from eigenpress.options import Options
+
+EXAMPLES = """
+eigenpress submit photos -o small --psnr 40
+eigenpress submit scans.zip -o small --url https://press.example.org --no-reconstructions
+eigenpress submit --job ID -o small
+"""
+
+
+@takes_options
+def submit(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="PATH", help="Files, folders and ZIPs.", readable=False),
+    ] = None,
+    *,
+    output: Output,
+    options: Options,
+    url: Annotated[
+        str | None,
+        typer.Option(
+            "--url",
+            metavar="URL",
+            help="The service. By default EIGENPRESS_URL, or http://127.0.0.1:8000.",
+        ),
+    ] = None,
+    api_key: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KEY", help="By default EIGENPRESS_API_KEY, which other users cannot see."
+        ),
+    ] = None,
+    job_id: Annotated[
+        str | None,
+        typer.Option(
+            "--job", metavar="ID", help="Reattach to this job. With PATH, finish its upload."
+        ),
+    ] = None,
+    reconstructions: Annotated[
+        bool, typer.Option(help="Also fetch each image as it decodes.")
+    ] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Send images to a service, wait, and download the results.
+
+    photos/a/b.jpg becomes DIR/a/b.jpg.eigp and DIR/a/b.jpg.png. Give one target at most.
+    """
+    if not (paths or job_id):
+        raise OptionError("give files or folders to send, or --job ID to reattach to a job")
+
+    from eigenpress.cli.progress import Tally
+    from eigenpress.client import Client
+    from eigenpress.images.sources import walk
+
+    with Tally(options, as_json=as_json) as tally, Client(url, api_key, progress=tally) as client:
+        if paths:
+            walk(paths)  # A wrong path is refused before there is a job.
+        if job_id:
+            job = client.job(job_id)
+            _check_same(options, job.options)
+        else:
+            job = client.open_job(reconstructions=reconstructions, **options.to_dict())
+            tally.note(f"Job {job.id}, also on the page: {job.page}")
+        try:
+            if paths and job.state == "open":
+                job.fill(paths, exclude=output)
+            job.download(output, reconstructions)
+        except (EigenpressError, KeyboardInterrupt):
+            tally.note(
+                f"The job stays on the service. To go on, run this again with --job {job.id}"
+            )
+            raise
+        for report in job.reports():
+            tally.add(report)
+    raise typer.Exit(tally.exit_status)
+
+
+def _check_same(given: Options, of_job: Options) -> None:
+    defaults, kept = Options().to_dict(), of_job.to_dict()
+    for name, value in given.to_dict().items():
+        if value not in (defaults.get(name), kept.get(name)):
+            raise OptionError(f"a job keeps its options, and this one's {name} is not {value}")
