@@ -1,1 +1,1 @@
-"""The Celery app, running a batch, and the sweep."""
+"""A worker: a supervisor, and under it one Celery process for each core or GPU."""

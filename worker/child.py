@@ -1,0 +1,54 @@
+"""One worker process, as its supervisor handles it."""
+
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from multiprocessing import Pipe
+
+from eigenpress.jobs.broker import ANY_QUEUE
+from eigenpress.jobs.presence import ProcessState
+from eigenpress.worker.watch import Orders, Watch
+
+
+class Child:
+    def __init__(self, orders: Orders, gpu: str | None) -> None:
+        self.connection, theirs = Pipe()
+        # A process shares out its own cores; BLAS would only add idle threads.
+        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
+        if gpu is not None:
+            environment["CUDA_VISIBLE_DEVICES"] = gpu
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "eigenpress.worker", str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                env=environment,
+            )
+        with suppress(OSError):  # It is dead already, which `listen` will find.
+            self.connection.send(orders)
+        self.watch = Watch(ProcessState(device="starting", queues=[ANY_QUEUE], ready=False))
+        self.hung = False
+
+    def listen(self) -> bool:
+        """Take in what the process has said, and say whether it is still there."""
+        try:
+            while self.connection.poll():
+                method, arguments = self.connection.recv()
+                getattr(self.watch, method)(*arguments)
+        except (EOFError, OSError):
+            self.connection.close()
+            self.process.kill()
+            self.process.wait()
+            return False
+        return True
+
+    @property
+    def is_paused(self) -> bool:
+        """Stopped by a signal or a debugger: its claims may lapse, but it is not hung."""
+        if not hasattr(os, "waitid"):  # macOS, before Python 3.13
+            return False
+        with suppress(ChildProcessError):
+            flags = os.WSTOPPED | os.WNOHANG | os.WNOWAIT
+            return os.waitid(os.P_PID, self.process.pid, flags) is not None
+        return False

@@ -1,0 +1,98 @@
+"""What a process tells its supervisor, which outlives its crashes and ends its hangs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from threading import Lock
+from typing import Any, NamedTuple
+
+from eigenpress.jobs.claims import Ticket
+from eigenpress.jobs.presence import ProcessState
+from eigenpress.jobs.settings import Settings
+from eigenpress.options import DeviceChoice
+
+Counts = Counter[tuple[str, str]]
+"""Amounts by metric and label."""
+
+
+class Orders(NamedTuple):
+    """The first and only message to a process."""
+
+    settings: Settings
+    device: DeviceChoice
+    processes: int | None
+    """How many share the machine. The first one works that out if it is not given."""
+
+
+class Hold(NamedTuple):
+    """Work in hand. A preview has no ticket."""
+
+    ticket: Ticket | None
+    queue: str
+
+
+@dataclass
+class Watch:
+    """The supervisor's side. Each message calls one of these methods."""
+
+    state: ProcessState
+    processes: int = 0
+    gpus: int = 0
+    seconds_left: dict[Hold, float] = field(default_factory=dict)
+    returned: list[Hold] = field(default_factory=list)
+    counts: Counts = field(default_factory=Counter)
+    _pauses: int = 0
+
+    def ready(self, state: ProcessState, processes: int, gpus: int) -> None:
+        self.state, self.processes, self.gpus = state, processes, gpus
+
+    def hold(self, hold: Hold, seconds: float) -> None:
+        self.seconds_left[hold] = seconds
+
+    def allow(self, seconds: float) -> None:
+        # Batches that share the device wait for each other's images.
+        self.seconds_left = {hold: left + seconds for hold, left in self.seconds_left.items()}
+
+    def pause(self, change: int) -> None:
+        self._pauses += change
+
+    def release(self, hold: Hold) -> None:
+        self.seconds_left.pop(hold, None)
+
+    def give_back(self) -> None:
+        self.returned += self.seconds_left
+        self.seconds_left = {}
+
+    def count(self, counts: Counts) -> None:
+        self.counts.update(counts)
+
+    def is_overdue(self, seconds_passed: float) -> bool:
+        """Run the clock of the oldest work in hand: the rest is waiting behind it."""
+        if self._pauses or not self.seconds_left:
+            return False
+        oldest = next(iter(self.seconds_left))
+        self.seconds_left[oldest] -= seconds_passed
+        return self.seconds_left[oldest] < 0
+
+
+class Link:
+    """The process's side. Any of its threads may use it."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._lock = connection, Lock()
+
+    def tell(self, method: Any, *arguments: Any) -> None:
+        """Have the supervisor call a method of `Watch`."""
+        with self._lock:
+            self._connection.send((method.__name__, arguments))
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """Time that no image can be blamed for."""
+        self.tell(Watch.pause, 1)
+        try:
+            yield
+        finally:
+            self.tell(Watch.pause, -1)
