@@ -22,7 +22,11 @@ _TINY_PIXELS = 64
 def first_method(picture: Picture, options: Options) -> str:
     if goals.is_lossless(picture, options) and options.method != "patch":
         return "exact"
-    return "exact" if options.method == "auto" else options.method
+    return (
+        ("plane" if options.max_error is None else "exact")
+        if options.method == "auto"
+        else options.method
+    )
 
 
 def novelty(pixels: Array) -> NDArray[Any]:
@@ -39,7 +43,7 @@ def novelty(pixels: Array) -> NDArray[Any]:
         return reduce(lambda x, y: x | y, (differs[..., c] for c in range(differs.shape[-1])))
 
     new = unlike(rows, above)[..., 1:] & unlike(rows[..., 1:, :], rows[..., :-1, :])
-    return to_host(new.sum((1, 2, 3))) / math.prod(new.shape[1:])
+    return np.asarray(to_host(new.sum((1, 2, 3))) / math.prod(new.shape[1:]))
 
 
 def exact_may_win(order: Order, lossy_bytes: int, novel: float) -> bool:

@@ -56,7 +56,8 @@ def decode(body: bytes | None, frames: int) -> dict[str, Any]:
     if body is None:
         return {}
     reader = FieldReader(inflate(body, _MAX_BYTES))
-    text, blobs = bytes(reader.sized()), {}
+    text = bytes(reader.sized())
+    blobs: dict[int, bytes] = {}
     while reader.remaining:
         blobs[len(blobs)] = bytes(reader.sized())
     try:

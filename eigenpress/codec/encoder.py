@@ -139,13 +139,8 @@ def _results(
     data = container.write(outcome.page for outcome in outcomes)
     count = len(file.positions)
     if count == 1:
-        group = None
-        parts = [
-            [
-                Part(*pair)
-                for pair in zip(inputs[file.positions[0]].picture.runs, outcomes, strict=True)
-            ]
-        ]
+        group, pages = None, inputs[file.positions[0]].picture.runs
+        parts = [[Part(*pair) for pair in zip(pages, outcomes, strict=True)]]
     else:
         group = f"group-{hashlib.sha256(data).hexdigest()[:12]}"
         frames = [(outcome, at) for outcome in outcomes for at in range(len(outcome.peaks))]
@@ -160,8 +155,7 @@ def _results(
             image,
             own,
             compressed_bytes=len(data) // count + (member < len(data) % count),
-            seconds=image.seconds
-            + seconds_per_sample * sum(p.pixels.size for p in image.picture.runs),
+            seconds=image.seconds + seconds_per_sample * image.samples,
             group=group,
             member=None if group is None else member,
         )

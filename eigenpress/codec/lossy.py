@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from eigenpress.codec.method import Batch, Coded, Goal
 from eigenpress.codec.survey import Survey
 from eigenpress.codec.work import Order, Outcome
 from eigenpress.errors import TargetError
-from eigenpress.kernels.device import Array, Device, namespace_of, to_host
+from eigenpress.kernels.device import Array, Device, rows_of, to_host
 from eigenpress.kernels.entropy.fields import varints
 from eigenpress.kernels.metrics import ErrorSums, error_sums
 from eigenpress.options import Options
@@ -59,7 +58,7 @@ class LossyCoder:
         if self._orders[0].budget is not None:
             smallest = {i: goals.loosest_goal(scene, i) for i in wanted if i not in outcomes}
             outcomes |= {i: self._outcome(i, *got) for i, got in self._attempt(smallest).items()}
-        return outcomes
+        return dict(sorted(outcomes.items()))
 
     def _goal(self, image: int) -> Goal:
         order = self._orders[image]
@@ -99,7 +98,7 @@ class LossyCoder:
             return {}
         scene = self._scene
         batch = Batch(
-            pixels=_some(self._filled, list(asked)),
+            pixels=rows_of(self._filled, list(asked)),
             counted=_some(scene.counted, list(asked)),
             layouts=[self._layouts[i] for i in asked],
             goals=list(asked.values()),
@@ -115,12 +114,11 @@ class LossyCoder:
         if not coded:
             return {}
         images, xp = list(coded), self._device.xp
-        parts = [each.decoded for each in coded.values()]
-        decoded = parts[0][None] if len(parts) == 1 else xp.stack(parts)
+        decoded = self._device.stack([each.decoded for each in coded.values()])
         holes.restore(decoded, _some(self._marks, images), scene.nodata)
-        sums = error_sums(_some(scene.colour, images), decoded, _some(scene.counted, images))
+        sums = error_sums(rows_of(scene.colour, images), decoded, _some(scene.counted, images))
         if scene.alpha is not None:
-            decoded = xp.concatenate([decoded, _some(scene.alpha, images)], axis=-1)
+            decoded = xp.concatenate([decoded, rows_of(scene.alpha, images)], axis=-1)
         return {
             i: (replace(coded[i], decoded=decoded[row]), _row_of(sums, row))
             for row, i in enumerate(images)
@@ -141,10 +139,8 @@ class LossyCoder:
         )
 
 
-def _some(stack: Array | None, images: list[int]) -> Any:
-    if stack is None or len(images) == len(stack):
-        return stack
-    return stack[namespace_of(stack).asarray(np.array(images))]
+def _some(stack: Array | None, images: list[int]) -> Array | None:
+    return None if stack is None else rows_of(stack, images)
 
 
 def _row_of(sums: ErrorSums, row: int) -> ErrorSums:

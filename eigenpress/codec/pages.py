@@ -14,7 +14,15 @@ from eigenpress.codec.lossy import LossyCoder
 from eigenpress.codec.survey import Survey, survey
 from eigenpress.codec.work import Order, Outcome
 from eigenpress.errors import EigenpressError, LimitError, TargetError
-from eigenpress.kernels.device import CPU, Array, Device, namespace_of, run_in_batches, to_host
+from eigenpress.kernels.device import (
+    CPU,
+    Array,
+    Device,
+    namespace_of,
+    rows_of,
+    run_in_batches,
+    to_host,
+)
 from eigenpress.kernels.metrics import ssim
 from eigenpress.options import Options
 from eigenpress.picture import Picture
@@ -91,12 +99,11 @@ def _bring_home(outcomes: dict[int, Outcome], scene: Survey) -> None:
     """Download reconstructions in one transfer, measuring SSIM while the GPU still has them."""
     xp, images = namespace_of(scene.colour), list(outcomes)
     decoded = xp.stack([outcomes[i].decoded for i in images])
-    rows = slice(None) if len(images) == len(scene.colour) else xp.asarray(np.array(images))
     scores = ssim(
-        scene.colour[rows],
+        rows_of(scene.colour, images),
         decoded[..., : scene.colour.shape[-1]],
         np.array([outcomes[i].peaks for i in images]),
-        None if scene.counted is None else scene.counted[rows],
+        None if scene.counted is None else rows_of(scene.counted, images),
     )
     for i, pixels, frame_scores in zip(images, to_host(decoded), scores, strict=True):
         outcomes[i].decoded, outcomes[i].ssims = pixels, frame_scores

@@ -22,6 +22,10 @@ class Input:
     seconds: float = 0.0
     """The time that loading it took."""
 
+    @property
+    def samples(self) -> int:
+        return sum(page.pixels.size for page in self.picture.runs)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Order:

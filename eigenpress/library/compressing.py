@@ -7,7 +7,7 @@ from typing import Any
 from eigenpress.codec import decoder, encoder
 from eigenpress.codec.result import Result
 from eigenpress.errors import EigenpressError, OptionError
-from eigenpress.library.cores import thread_count
+from eigenpress.library.cores import blas_threads, thread_count
 from eigenpress.library.intake import Source
 from eigenpress.library.pipeline import Pipeline
 from eigenpress.library.trust import TRIAL_OPTIONS, checked_device, trial_images
@@ -30,7 +30,9 @@ def compress(
     pipeline = _pipeline(options, limits, threads)
     source = Source.of(image if name is None else (name, image), "image")
     loaded = source.take(pipeline.limits, pipeline.options.keep_metadata)
-    (answer,) = pipeline.code([loaded], pipeline.threads)
+    # Only `plane` has products large enough for BLAS's threads; idle ones spin and take a core.
+    with blas_threads(pipeline.threads if pipeline.options.method == "plane" else 1):
+        (answer,) = pipeline.code([loaded], pipeline.threads)
     if isinstance(answer, EigenpressError):
         raise answer
     return answer

@@ -3,16 +3,14 @@
 import importlib.util
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 from eigenpress.errors import OptionError
 from eigenpress.kernels.lanes.threads import usable_cores
 
-_lock = threading.Lock()
-_limit = ExitStack()
-_holders = 0
+_limiting = threading.Lock()
 
 
 def thread_count(threads: int | None) -> int:
@@ -25,20 +23,16 @@ def thread_count(threads: int | None) -> int:
 
 
 @contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    """The limit is the whole process's, so it lasts from the first thread in to the last out."""
-    global _holders
-    with _lock:
-        if _holders == 0 and (controller := _controller()) is not None:
-            _limit.enter_context(controller.limit(limits=1, user_api="blas"))
-        _holders += 1
-    try:
+def blas_threads(count: int) -> Iterator[None]:
+    """The limit is the whole process's, so where calls overlap only the first one sets it."""
+    if (controller := _controller()) is None or not _limiting.acquire(blocking=False):
         yield
+        return
+    try:
+        with controller.limit(limits=count, user_api="blas"):
+            yield
     finally:
-        with _lock:
-            _holders -= 1
-            if _holders == 0:
-                _limit.close()
+        _limiting.release()
 
 
 @cache

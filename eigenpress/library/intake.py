@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from eigenpress.codec.work import Input
-from eigenpress.images import load
+from eigenpress.images import Loaded, load
 from eigenpress.limits import Limits
 from eigenpress.picture import Picture
 
@@ -36,9 +36,10 @@ class Source:
         started = time.perf_counter()
         image = self.image() if callable(self.image) else self.image
         loaded = load(image, limits=limits, keep_metadata=keep_metadata)
+        is_own = isinstance(image, (*_ENCODED, Loaded))
         return Input(
             name=self.name,
-            picture=loaded.picture if isinstance(image, _ENCODED) else _copied(loaded.picture),
+            picture=loaded.picture if is_own else _copied(loaded.picture),
             source_bytes=loaded.source_bytes,
             metadata_dropped=list(loaded.metadata_dropped),
             seconds=time.perf_counter() - started,

@@ -22,7 +22,7 @@ from eigenpress.codec.work import Input
 from eigenpress.errors import EigenpressError, ImageError, LimitError, OptionError
 from eigenpress.kernels.device import Device, namespace_of
 from eigenpress.kernels.lanes import using_threads
-from eigenpress.library.cores import single_threaded_blas
+from eigenpress.library.cores import blas_threads
 from eigenpress.library.intake import Source
 from eigenpress.limits import Limits
 from eigenpress.options import Options
@@ -38,6 +38,7 @@ _MAX_WINDOW_IMAGES = 1024
 _GPU_CODERS = 2
 # Windows beyond the first wait while this many samples are being coded.
 _CPU_SAMPLES_AT_ONCE = 2**28
+_SHARED_SAMPLES = 2**23
 _UNSETTLED_BYTES = 128 * 2**20
 
 
@@ -56,11 +57,12 @@ class Pipeline:
         unsettled = _Unsettled(max(_UNSETTLED_BYTES, 4 * room * self.device.is_gpu))
         try:
             windows = self._windows(self._loaded(images, loading), room)
-            for entry in self._coded(windows, coding, coders):
-                if isinstance(entry, Exception):
-                    raise entry
-                unsettled.add(entry)
-                yield entry
+            with blas_threads(1):
+                for entry in self._coded(windows, coding, coders):
+                    if isinstance(entry, Exception):
+                        raise entry
+                    unsettled.add(entry)
+                    yield entry
         finally:
             for pool in (loading, coding):
                 pool.shutdown(cancel_futures=True)
@@ -129,11 +131,12 @@ class Pipeline:
             limit = at_once + (at_once == coders)
             while running and (len(running) >= limit or running[0].done()):
                 yield from running.popleft().result()
-            threads = self.threads // at_once
+            # The first window may be the only one, and a large one may be the last.
+            threads = 1 if running and samples < _SHARED_SAMPLES else self.threads
             if any(_is_on_gpu(entry) for entry in window):
                 # Arrays that the caller goes on to use must be made on the caller's stream.
-                running.append(done := Future())
-                done.set_result(self._code_window(window, threads, nullcontext()))
+                running.append(Future())
+                running[-1].set_result(self._code_window(window, threads, nullcontext()))
             else:
                 stream = self.device.own_stream()
                 running.append(pool.submit(self._code_window, window, threads, stream))
@@ -143,7 +146,7 @@ class Pipeline:
     def _code_window(
         self, window: list[_Entry], threads: int, stream: AbstractContextManager[Any]
     ) -> list[Result | Exception]:
-        with stream, single_threaded_blas():
+        with stream:
             answers = iter(self.code([e for e in window if isinstance(e, Input)], threads))
         results: list[Result | Exception] = []
         for entry in window:
@@ -190,7 +193,7 @@ def _settled(entry: Future[_Entry] | _Entry) -> _Entry:
 
 
 def _samples(entries: list[_Entry]) -> int:
-    return sum(page.pixels.size for e in entries if isinstance(e, Input) for page in e.picture.runs)
+    return sum(entry.samples for entry in entries if isinstance(entry, Input))
 
 
 def _is_on_gpu(entry: _Entry) -> bool:

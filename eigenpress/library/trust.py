@@ -18,7 +18,7 @@ from eigenpress.picture import Picture
 _log = logging.getLogger(__name__)
 _checking = threading.Lock()
 
-TRIAL_OPTIONS = (Options(psnr=36, method="auto"),)
+TRIAL_OPTIONS = (Options(psnr=36, method="plane"),)
 _SIZE_TOLERANCE = 1.05
 
 
