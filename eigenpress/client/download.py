@@ -1,57 +1,75 @@
-"""Saving a job's files into a folder."""
+"""Saving a job's files into a folder, without replacing anything that is there."""
 
-import posixpath
+import filecmp
+import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import httpx
 
 from eigenpress.client.connection import Connection
-from eigenpress.images.names import UniqueNames, variants
+from eigenpress.images.names import UniqueNames
 from eigenpress.images.whole import open_whole
 
-# Not plain report.csv, which could be a file of the user's own.
-TABLE_NAME = "eigenpress-report.csv"
 _THREADS = 4
 
 
-def plan(
-    images: Iterable[Mapping[str, Any]], kinds: Iterable[str], folder: Path
-) -> dict[Path, str]:
-    """The address, under the job, of each file to save. No path leaves `folder`."""
-    inputs: set[str] = set()
-    addresses = {TABLE_NAME: "report.csv"}
+@dataclass(frozen=True)
+class _File:
+    address: str
+    path: Path
+    namesakes: list[Path]
+    """What already lies under its name, and under the variants before `path`."""
+
+    def save(self, response: httpx.Response) -> Path:
+        with open_whole(self.path) as file:
+            file.writelines(response.iter_bytes())
+        for earlier in self.namesakes:
+            if earlier.is_file() and filecmp.cmp(earlier, self.path, shallow=False):
+                self.path.unlink()
+                return earlier
+        return self.path
+
+
+def addresses_of(images: Iterable[Mapping[str, Any]], kinds: Iterable[str]) -> dict[str, str]:
+    """The address, under the job, of each file by name. The members of a group share one."""
+    addresses = {"report.csv": "report.csv"}
     for image in images:
-        inputs.add(posixpath.basename(image["name"]).casefold())
-        for kind in image["files"].keys() & kinds:
-            # The members of a group share one file.
-            addresses.setdefault(image["files"][kind], f"images/{int(image['n'])}/{kind}")
-
-    def may_be_input(name: str) -> bool:
-        return posixpath.basename(name).casefold() in inputs and (folder / name).exists()
-
-    names = UniqueNames()
-
-    def path_for(name: str) -> Path:
-        claimed = (names.claim(variant) for variant in variants(name))
-        return folder / next(name for name in claimed if not may_be_input(name))
-
-    return {path_for(name): address for name, address in addresses.items()}
+        for kind in kinds:
+            if name := image["files"].get(kind):
+                addresses.setdefault(name, f"images/{int(image['n'])}/{kind}")
+    return addresses
 
 
-def fetch(connection: Connection, job_path: str, addresses: Mapping[Path, str]) -> None:
-    def fetch_one(path: Path) -> None:
-        def save(response: httpx.Response) -> None:
-            with open_whole(path) as file:
-                file.writelines(response.iter_bytes())
-
-        connection.send(save, "GET", f"{job_path}/{addresses[path]}")
-
+def fetch(
+    connection: Connection, job_path: str, addresses: Mapping[str, str], folder: Path
+) -> list[Path]:
+    place = partial(_placed, folder, UniqueNames())
+    files = [place(name, f"{job_path}/{address}") for name, address in addresses.items()]
+    saved: list[Path] = []
     pool = ThreadPoolExecutor(_THREADS)
     try:
-        for done, _ in enumerate(pool.map(fetch_one, addresses), 1):
-            connection.progress.stage("Downloading", done, len(addresses))
+        for path in pool.map(lambda file: connection.send(file.save, "GET", file.address), files):
+            saved.append(path)
+            connection.progress.stage("Downloading", len(saved), len(files))
     finally:
         pool.shutdown(cancel_futures=True)
+    pairs = zip(files, saved, strict=True)
+    if moved := [path for file, path in pairs if file.namesakes and path != file.namesakes[0]]:
+        connection.progress.note(
+            f"Other files already had {len(moved):,} of the names, and were kept. "
+            f"The new ones are numbered, as in {moved[-1]}"
+        )
+    return saved
+
+
+def _placed(folder: Path, names: UniqueNames, name: str, address: str) -> _File:
+    """Each claim gives a new variant of the name, and none can leave the folder."""
+    namesakes = []
+    while os.path.lexists(path := folder / names.claim(name)):
+        namesakes.append(path)
+    return _File(address, path, namesakes)

@@ -93,9 +93,8 @@ class Job:
     def download(self, folder: StrPath, reconstructions: bool = True) -> list[Path]:
         """Wait, then save the `.eigp` files, the reconstructions and a table of the reports."""
         kinds = ("compressed", "reconstruction") if reconstructions else ("compressed",)
-        addresses = download.plan(self.wait()._images(brief=True), kinds, Path(folder))
-        download.fetch(self._connection, self._path, addresses)
-        return list(addresses)
+        addresses = download.addresses_of(self.wait()._images(brief=True), kinds)
+        return download.fetch(self._connection, self._path, addresses, Path(folder))
 
     def fill(self, paths: Paths, exclude: Path | None = None) -> Self:
         """Upload what this open job lacks of `paths`, and seal it. `exclude` is not entered."""

@@ -59,8 +59,9 @@ class HtmlReport:
 
     def render(self) -> bytes:
         files, nonce = assets(), secrets.token_urlsafe()
+        own = f"'nonce-{nonce}'"
         page = Template(files["report.html"]).substitute(
-            policy=f"{BASE_POLICY}; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; img-src data:",
+            policy=f"{BASE_POLICY}; script-src {own}; style-src {own}; img-src data:",
             nonce=nonce,
             icon=data_url(media_type_of("icon.svg"), files["icon.svg"].encode()),
             style=files["base.css"] + files["results.css"] + files["inspector.css"],

@@ -2,7 +2,7 @@
 
 import { svg } from "./dom.js";
 
-const [WIDTH, HEIGHT] = [360, 190];
+const [WIDTH, HEIGHT] = [360, 240];
 const [LEFT, RIGHT, TOP, BOTTOM] = [44, WIDTH - 14, 10, HEIGHT - 34];
 const MOST_TICKS = 5;
 
