@@ -53,6 +53,17 @@ class Page:
         return self.mode.endswith("A")
 
     @property
+    def is_possible(self) -> bool:
+        if len(self.shape) != 4 or self.mode not in _MODES or self.dtype not in _DTYPES:
+            return False
+        return (
+            min(self.shape) > 0
+            and _CHANNELS[self.mode] in (None, self.shape[3])
+            and self.shape[3] > self.has_alpha
+            and 1 <= self.bit_depth <= 8 * self.dtype.itemsize
+        )
+
+    @property
     def raw_bytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
@@ -118,11 +129,10 @@ def _parse_header(body: bytes) -> Page:
     if mode >= len(_MODES) or dtype >= len(_DTYPES):
         raise needs_later_release("an unknown kind of pixel")
     shape = (frames, height, width, channels)
-    name = _MODES[mode]
-    fits_mode = _CHANNELS[name] in (None, channels) and channels > name.endswith("A")
-    if 0 in shape or not fits_mode or not 1 <= bit_depth <= 8 * _DTYPES[dtype].itemsize:
+    page = Page(shape=shape, dtype=_DTYPES[dtype], mode=_MODES[mode], bit_depth=bit_depth)
+    if not page.is_possible:
         raise damaged("a header describes no possible image")
-    return Page(shape=shape, dtype=_DTYPES[dtype], mode=name, bit_depth=bit_depth)
+    return page
 
 
 def _check_sections(page: Page) -> None:

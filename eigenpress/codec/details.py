@@ -2,7 +2,10 @@
 
 import json
 from collections.abc import Callable, Sequence
+from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
 
 from eigenpress.codec.wire import deflate, inflate
 from eigenpress.errors import ImageError, LimitError
@@ -37,10 +40,14 @@ def picture_fields(details: dict[str, Any], frame: int | None = None) -> dict[st
     return fields
 
 
-def encode(details: dict[str, Any]) -> bytes:
+def encode(details: dict[str, Any], frames: int) -> bytes:
+    if not _is_valid(details, frames):
+        raise ImageError("the picture's names, timing, profile or no-data value do not fit it")
     blobs: dict[bytes, int] = {}
 
-    def set_aside(value: Any) -> dict[str, int]:
+    def set_aside(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
         if not isinstance(value, bytes):
             raise ImageError(f"metadata must be JSON or bytes, not {type(value).__name__}")
         return {_BLOB: blobs.setdefault(value, len(blobs))}
@@ -72,7 +79,8 @@ def decode(body: bytes | None, frames: int) -> dict[str, Any]:
 
 
 def _present(picture: Picture, names: Sequence[str]) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(picture, name)) not in (None, {})}
+    values = {name: getattr(picture, name) for name in names}
+    return {name: value for name, value in values.items() if value is not None and value != {}}
 
 
 def _is_valid(details: Any, frames: int) -> bool:
@@ -80,13 +88,15 @@ def _is_valid(details: Any, frames: int) -> bool:
         return lambda value: isinstance(value, kinds)
 
     def per_frame(check: Callable[[Any], bool]) -> Callable[[Any], bool]:
-        return lambda row: isinstance(row, list) and len(row) == frames and all(map(check, row))
+        return lambda row: (
+            isinstance(row, list | tuple) and len(row) == frames and all(map(check, row))
+        )
 
     checks = {
-        "nodata": is_a(int, float),
+        "nodata": is_a(Real),
         "profile": is_a(bytes),
-        "durations": per_frame(is_a(int, float)),
-        "loop": is_a(int),
+        "durations": per_frame(is_a(Real)),
+        "loop": is_a(Integral),
         "names": per_frame(is_a(str)),
         "metadata": is_a(dict),
         "members": per_frame(lambda member: _is_valid(member, 0)),

@@ -12,7 +12,7 @@ from eigenpress.codec.figures import Part
 from eigenpress.codec.pages import encode_pages
 from eigenpress.codec.result import Result
 from eigenpress.codec.work import Input, Order, Outcome
-from eigenpress.errors import EigenpressError, TargetError
+from eigenpress.errors import EigenpressError, ImageError, TargetError
 from eigenpress.kernels.device import Device, namespace_of
 from eigenpress.options import Options
 from eigenpress.picture import Picture
@@ -80,8 +80,14 @@ def _order(picture: Picture, kept: dict[str, Any]) -> Order:
         dtype=picture.pixels.dtype,
         mode=picture.mode,
         bit_depth=picture.bit_depth,
-        sections={container.DETAILS: details.encode(kept)} if kept else {},
     )
+    if not blank.is_possible:
+        raise ImageError(
+            f"{blank.dtype} pixels of shape {blank.shape} cannot be (frames, height, width, "
+            f"channels) in mode {blank.mode!r} at {blank.bit_depth} bits"
+        )
+    if kept:
+        blank.sections[container.DETAILS] = details.encode(kept, frames=blank.shape[0])
     return Order(picture=picture, blank=blank)
 
 

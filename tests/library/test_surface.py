@@ -2,11 +2,15 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from skimage.metrics import structural_similarity
 
 import eigenpress
@@ -111,3 +115,38 @@ def test_describe_tells_what_a_file_holds():
     expected = {"width": 120, "height": 90, "mode": "RGBA", "method": "plane", "has_profile": True}
     assert found | expected | {"metadata": ["copyright"], "compressed_bytes": len(data)} == found
     assert list(found["pages"][0]["sections"]) == ["details", "lossy", "alpha"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"mode": "CMYK"},
+        {"mode": "HSV"},
+        {"bit_depth": 9},
+        {"durations": (1.0, 2.0)},
+        {"profile": "sRGB"},
+        {"metadata": {"when": object()}},
+        {"pixels": photo()[None].astype(complex)},
+        {"pixels": photo()},
+    ],
+    ids=lambda fields: next(iter(fields)),
+)
+def test_a_picture_that_could_not_be_read_back_is_refused(fields):
+    with pytest.raises(eigenpress.ImageError):
+        eigenpress.compress(replace(picture(photo(), "RGB"), **fields))
+
+
+def test_a_numpy_scalar_serves_as_the_no_data_value():
+    source = picture(photo(dtype="f4"), nodata=np.float32(-9999))
+    assert eigenpress.read(eigenpress.compress(source, psnr=40).data).nodata == -9999
+
+
+def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/library.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    Path("photos").mkdir()
+    for name in ("photo.jpg", "photos/a.jpg"):
+        Image.fromarray(photo()).save(name)
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
+    assert names["one"].shape == photo().shape
