@@ -51,6 +51,15 @@ def rows_of(array: Array, indices: Sequence[int] | NDArray[Any]) -> Array:
     return array[namespace_of(array).asarray(np.asarray(indices))]
 
 
+def redo(parts: Any, *, where: Array, solve: Callable[[Any], Any]) -> None:
+    """Where `where` is true, replace the rows of each of `parts` by those of `solve(index)`."""
+    chosen = to_host(where)
+    if chosen.any():
+        index = slice(None) if chosen.all() else namespace_of(where).asarray(np.flatnonzero(chosen))
+        for whole, part in zip(parts, solve(index), strict=True):
+            whole[index] = part
+
+
 @dataclass(frozen=True)
 class Device:
     """The CPU or a GPU. `name` is what reports show."""

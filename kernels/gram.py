@@ -1,5 +1,7 @@
 """Gram matrices, and the small batched factorisations that are built on them."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from eigenpress.kernels.device import Array, namespace_of
@@ -7,6 +9,8 @@ from eigenpress.kernels.device import Array, namespace_of
 # Above the rounding in a float64 Gram matrix, so that Cholesky succeeds on dependent rows too.
 _RELATIVE_SHIFT = 1e-13
 _SHIFT_OF_A_ZERO_ROW = 1e-70
+# By item size: the least σ²/σ₁² that is more than rounding.
+_LEAST_SQUARE = {4: 1e-13, 8: 1e-15}
 
 
 def transposed(stack: Array) -> Array:
@@ -23,17 +27,36 @@ def gram_of(rows: Array) -> Array:
     return rows @ transposed(rows)
 
 
-def orthonormal_rows(rows: Array, gram: Array) -> Array:
-    """Cholesky QR of (count, k, n) rows, given their Gram matrices in float64.
-
-    A row that depends on the earlier ones comes out short or zero.
-    """
+def orthonormal_rows(rows: Array) -> Array:
+    """Cholesky QR of (count, k, n) rows. One that depends on earlier ones comes out short."""
     xp = namespace_of(rows)
-    count, size, _ = gram.shape
-    shifted = gram.copy()
-    diagonal = shifted.reshape(count, -1)[:, :: size + 1]
-    diagonal += diagonal * _RELATIVE_SHIFT + _SHIFT_OF_A_ZERO_ROW
-    return xp.linalg.inv(xp.linalg.cholesky(shifted)).astype(rows.dtype, copy=False) @ rows
+    count, size, _ = rows.shape
+    gram = gram_of(rows.astype(np.float64, copy=False))
+    diagonal = gram.reshape(count, -1)[:, :: size + 1]
+    diagonal *= 1 + _RELATIVE_SHIFT
+    diagonal += _SHIFT_OF_A_ZERO_ROW
+    return xp.linalg.inv(xp.linalg.cholesky(gram)).astype(rows.dtype, copy=False) @ rows
+
+
+class RowSVD(NamedTuple):
+    """The SVD of (count, k, n) `rows`, from their Gram matrices. All is in falling order."""
+
+    rows: Array
+    squares: Array
+    """(count, k): the squared singular values, in float64."""
+    axes: Array
+    """(count, k, k): the left vectors, as rows."""
+
+    @classmethod
+    def of(cls, rows: Array) -> Self:
+        return cls(rows, *_falling_eigenpairs(gram_of(rows).astype(np.float64, copy=False)))
+
+    def right_vectors(self, rank: int) -> Array:
+        """Where σ cannot be told from 0, they are short: dividing would only magnify rounding."""
+        xp, squares = namespace_of(self.rows), self.squares[:, :rank, None]
+        floor = squares[:, :1] * _LEAST_SQUARE[self.rows.itemsize] + _SHIFT_OF_A_ZERO_ROW
+        weights = self.axes[:, :rank] / xp.sqrt(xp.maximum(squares, floor))
+        return weights.astype(self.rows.dtype, copy=False) @ self.rows
 
 
 def leading_signs(rows: Array) -> Array:
@@ -48,8 +71,11 @@ def principal_axes(gram: Array) -> tuple[Array, Array]:
 
     No eigenvalue is negative, and each vector's largest entry is positive.
     """
+    values, rows = _falling_eigenpairs(gram)
+    return values, namespace_of(gram).ascontiguousarray(rows * leading_signs(rows))
+
+
+def _falling_eigenpairs(gram: Array) -> tuple[Array, Array]:
     xp = namespace_of(gram)
     values, columns = xp.linalg.eigh(gram)
-    rows = xp.ascontiguousarray(transposed(columns)[..., ::-1, :])
-    rows *= leading_signs(rows)
-    return xp.maximum(values[..., ::-1], 0), rows
+    return xp.maximum(values[..., ::-1], 0), transposed(columns)[..., ::-1, :]

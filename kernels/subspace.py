@@ -9,23 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenpress.kernels.device import Array, namespace_of, to_host
-from eigenpress.kernels.gram import gram_of, orthonormal_rows, transposed
+from eigenpress.kernels.device import Array, to_host
+from eigenpress.kernels.gram import RowSVD, orthonormal_rows, transposed
 from eigenpress.kernels.sketch import first_guess
 
 # A flat spectrum under a tiny tolerance converges so slowly that there has to be an end.
 _MOST_PASSES = 200
-# Gains shrink by about this much a pass. It stands in until there are two gains to compare.
-_USUAL_RATE = 0.4
-_CAUTION = 1.2
+# With this margin on the estimate, no training photo ended above 80% of its tolerance.
+_CAUTION = 1.85
 
 
 class Projection(NamedTuple):
-    """`rows = basis @ A`, or `basis @ Aᵀ` if `is_transposed`, for orthonormal rows `basis`."""
+    """`inner` is the SVD of `basis @ A`, or of `basis @ Aᵀ` if `is_transposed`."""
 
     basis: Array
-    rows: Array
-    gram: Array
+    inner: RowSVD
     is_transposed: bool
 
 
@@ -39,47 +37,32 @@ def project(stack: Array, rank: int, energy: NDArray[Any], tolerance: float) -> 
 
     It stops when the error at `rank` is estimated to be within `tolerance` of the optimum.
     """
-    xp = namespace_of(stack)
-    progress = _Progress(rank, energy, tolerance, rounding=16 * float(np.finfo(stack.dtype).eps))
-    # In float32 a Gram matrix would lose singular values below 3e-4 of the largest.
-    wide = first_guess(stack, subspace_size(rank)).astype(np.float64, copy=False)
-    gram = gram_of(wide)
-    is_transposed = False
+    size, sure_share = subspace_size(rank), 1 - 16 * float(np.finfo(stack.dtype).eps)
+    guess = first_guess(stack, size).astype(np.float64, copy=False)
+    basis = orthonormal_rows(guess).astype(stack.dtype, copy=False)
+    # A basis is close to singular vectors, so the rows that it gives are close to orthogonal.
+    # That is why their Gram matrix keeps the small singular values, even in float32.
+    inner = RowSVD.of(basis @ transposed(stack))
+    squares, is_transposed = to_host(inner.squares), True
     for _ in range(_MOST_PASSES):
-        stack, is_transposed = transposed(stack), not is_transposed
-        basis = orthonormal_rows(wide, gram).astype(stack.dtype, copy=False)
-        rows = basis @ stack
-        wide = rows.astype(np.float64, copy=False)
-        gram = gram_of(wide)
-        if progress.is_enough(to_host(xp.linalg.eigvalsh(gram))):
+        basis, is_transposed = inner.right_vectors(size), not is_transposed
+        inner = RowSVD.of(basis @ (transposed(stack) if is_transposed else stack))
+        before, squares = squares, to_host(inner.squares)
+        to_come = _gain_to_come(before[:, :rank], squares * sure_share)
+        allowed = 2 * tolerance * _yardstick(squares, rank, energy * sure_share) + 1e-14 * energy
+        if (_CAUTION * to_come <= allowed).all():
             break
-    return Projection(basis, rows, gram, is_transposed)
+    return Projection(basis, inner, is_transposed)
 
 
-class _Progress:
-    """Estimates what more passes would gain, from what the last two gained."""
+def _gain_to_come(before: NDArray[Any], now: NDArray[Any]) -> Any:
+    """Each pass leaves the share σ²(last spare) / σ² of what a singular value still lacks."""
+    kept = now[:, : before.shape[1]]
+    rates = np.minimum(now[:, -1:] / (kept + 1e-300), 0.9)
+    return (np.maximum(kept - before, 0) * rates / (1 - rates)).sum(axis=1)
 
-    def __init__(self, rank: int, energy: NDArray[Any], tolerance: float, rounding: float) -> None:
-        self._rank, self._energy = rank, energy
-        self._tolerance, self._rounding = tolerance, rounding
-        self._kept: NDArray[Any] | None = None
-        self._gain: NDArray[Any] | None = None
 
-    def is_enough(self, rising_energies: NDArray[Any]) -> bool:
-        spare, kept = rising_energies[:, : -self._rank], rising_energies[:, -self._rank :]
-        before, self._kept = self._kept, kept
-        if before is None:
-            return False
-        # Taken value by value, so that rounding in the largest cannot hide the others' gains.
-        gain = np.maximum(kept * (1 - self._rounding) - before, 0).sum(axis=1)
-        earlier, self._gain = self._gain, gain
-        rate: Any = _USUAL_RATE
-        if earlier is not None:
-            # The root, because convergence slows as the easy directions are used up.
-            rate = np.sqrt(gain / np.maximum(earlier, 1e-300)).clip(0.3, 0.8)
-        to_come = _CAUTION * gain * rate / (1 - rate)
-        dropped = self._energy * (1 - self._rounding) - kept.sum(axis=1)
-        dropped = np.maximum(dropped, spare.sum(axis=1))
-        # Where noise makes up the error, any subspace comes close, so judge the values too.
-        scale = np.minimum(dropped, 4 * self._rank * kept[:, 0])
-        return bool((to_come <= 2 * self._tolerance * scale + 1e-14 * self._energy).all())
+def _yardstick(squares: NDArray[Any], rank: int, energy: NDArray[Any]) -> Any:
+    """The squared error, or less where it is mostly noise and any subspace would come close."""
+    dropped = np.maximum(energy - squares[:, :rank].sum(axis=1), squares[:, rank:].sum(axis=1))
+    return np.minimum(dropped, 4 * rank * squares[:, rank - 1])

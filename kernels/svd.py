@@ -1,6 +1,5 @@
 """The batched truncated singular value decomposition, with the solver chosen by shape."""
 
-from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -8,9 +7,9 @@ import numpy as np
 
 from eigenpress.errors import OptionError
 from eigenpress.kernels.arguments import count_up_to, not_finite, real_array, working_type
-from eigenpress.kernels.device import Array, namespace_of, to_host
+from eigenpress.kernels.device import Array, namespace_of, redo, to_host
 from eigenpress.kernels.gram import (
-    gram_of,
+    RowSVD,
     leading_signs,
     principal_axes,
     row_energies,
@@ -66,7 +65,7 @@ def truncated_svd(stack: Any, rank: int, *, tolerance: float = 0.005) -> Truncat
     u, s, vt, error = found = leading_triplets(flat, rank, tolerance)
 
     is_direct = is_solved_directly(height, width, rank, tolerance)
-    _redo(
+    redo(
         found,
         where=s[:, -1] <= s[:, 0] * _GRAM_RESOLUTION[s.dtype.itemsize],
         solve=lambda weak: _by_householder(flat[weak], rank, None if is_direct else vt[weak]),
@@ -135,18 +134,14 @@ def _energy(stack: Array) -> Array:
 def _solve(stack: Array, rank: int, energy: Array, tolerance: float, dtype: Any) -> TruncatedSVD:
     xp = namespace_of(stack)
     if tolerance:
-        basis, rows, gram, is_transposed = project(stack, rank, energy, tolerance)
+        basis, inner, is_transposed = project(stack, rank, energy, tolerance)
+        near = inner.axes[:, :rank].astype(basis.dtype) @ basis
     else:
         is_transposed = stack.shape[1] > stack.shape[2]
-        rows = transposed(stack) if is_transposed else stack
-        basis, gram = None, gram_of(rows)
-    squares, axes = principal_axes(gram)
-    squares, axes = squares[:, :rank], axes[:, :rank]
+        inner = RowSVD.of(transposed(stack) if is_transposed else stack)
+        near = inner.axes[:, :rank].astype(dtype)
+    squares, far = inner.squares[:, :rank], inner.right_vectors(rank)
     s = xp.sqrt(squares)
-    # Where the Gram matrix cannot tell σ from 0, dividing by it would only magnify rounding.
-    s_or_more = xp.maximum(s, s[:, :1] * 1e-8 + 1e-30)
-    near = axes if basis is None else axes.astype(basis.dtype, copy=False) @ basis
-    far = (axes / s_or_more[..., None]).astype(rows.dtype, copy=False) @ rows
     left, right = (far, near) if is_transposed else (near, far)
     u, s, vt = (part.astype(dtype, copy=False) for part in (transposed(left), s, right))
 
@@ -155,21 +150,12 @@ def _solve(stack: Array, rank: int, energy: Array, tolerance: float, dtype: Any)
     total = xp.asarray(energy)
     dropped = total - squares.sum(axis=1)
     error = xp.sqrt(xp.maximum(dropped, 0))
-    _redo(
+    redo(
         [error],
         where=dropped < total * _CANCELLATION[stack.dtype.itemsize],
         solve=lambda close: [_distance(stack[close], u[close], s[close], vt[close])],
     )
     return TruncatedSVD(u, s, vt, error)
-
-
-def _redo(parts: Any, *, where: Array, solve: Callable[[Any], Any]) -> None:
-    """Replace the matrices' entries in each of `parts` by those of `solve(index)`."""
-    chosen = to_host(where)
-    if chosen.any():
-        index = slice(None) if chosen.all() else namespace_of(where).asarray(np.flatnonzero(chosen))
-        for whole, part in zip(parts, solve(index), strict=True):
-            whole[index] = part
 
 
 def _distance(stack: Array, u: Array, s: Array, vt: Array) -> Array:

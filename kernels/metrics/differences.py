@@ -85,4 +85,5 @@ def _add_up(
             error = abs(value - other)
             squares[frame, block, place] += error * error
             energies[frame, block, place] += value * value
-            largest[frame, block, place] = max(largest[frame, block, place], error)
+            # Without the sum this becomes a masked store, which some CPUs take very slowly.
+            largest[frame, block, place] = zero + max(largest[frame, block, place], error)

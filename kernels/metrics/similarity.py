@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from eigenpress.kernels.device import Array, namespace_of, to_host
 from eigenpress.kernels.lanes import Scratch, lanes, loose, routine
-from eigenpress.kernels.metrics.stripes import Stripe, stripes, sum_type
+from eigenpress.kernels.metrics.stripes import Stripe, kept, stripes, sum_type
 
 _WINDOW = 7
 _REACH = _WINDOW // 2
@@ -81,11 +81,27 @@ def _across(sums: Array, at: int, step: int) -> Any:
 
 @routine
 @loose
-def _score(n: Any, s: Any, d: Any, ss: Any, dd: Any, c1: Any, c2: Any) -> Any:
-    level = s * s + c1 * n * n
-    spread = abs(n * ss - s * s) + c2 * max(n * n - n, n)
-    error = abs(n * dd - d * d)
-    return (level - d * d) * (spread - error) / ((level + d * d) * (spread + error))
+def _slide(
+    x: int, a: Any, b: Any, p: Any, q: Any, s: Array, d: Array, ss: Array, dd: Array
+) -> None:
+    """Samples a and b of the two images enter column x's sums, and p and q leave them."""
+    s[x] += (a + b) - (p + q)
+    d[x] += (a - b) - (p - q)
+    ss[x] += (a + b) * (a + b) - (p + q) * (p + q)
+    dd[x] += (a - b) * (a - b) - (p - q) * (p - q)
+
+
+@routine
+@loose
+def _score(
+    x: int, step: int, n: Any, s: Array, d: Array, ss: Array, dd: Array, c1: Any, c2: Any
+) -> Any:
+    """The score of the window of `n` samples that starts at column x."""
+    both, gap = _across(s, x, step), _across(d, x, step)
+    level = both * both + c1 * n * n
+    spread = abs(n * _across(ss, x, step) - both * both) + c2 * max(n * n - n, n)
+    error = abs(n * _across(dd, x, step) - gap * gap)
+    return (level - gap * gap) * (spread - error) / ((level + gap * gap) * (spread + error))
 
 
 @lanes(grain=4)
@@ -113,7 +129,8 @@ def _score_tiles(
     frame = lane // scores.shape[2] // scores.shape[1]
     scale, c1, c2 = constants[frame, 0], constants[frame, 1], constants[frame, 2]
     zero = scale - scale
-    full = zero + np.uint8(_WINDOW * _WINDOW)
+    one, full = zero + np.uint8(1), zero + np.uint8(_WINDOW * _WINDOW)
+    first, second, mask = original[frame], decoded[frame], counted[frame if is_masked else 0]
     margin = (_WINDOW - 1) * channels
     span = min(tile_span + margin, row - across * tile_span)
     rows = min(tile_rows + _WINDOW - 1, original.shape[1] // row - down * tile_rows)
@@ -124,33 +141,31 @@ def _score_tiles(
         new = (down * tile_rows + y) * row + across * tile_span
         # Until the window is full no row leaves it, so the one that stands in has no weight.
         old = new - _WINDOW * row if y >= _WINDOW else new
-        old_scale = scale if y >= _WINDOW else zero
-        for x in range(span):
-            a, b = scale * original[frame, new + x], scale * decoded[frame, new + x]
-            p, q = old_scale * original[frame, old + x], old_scale * decoded[frame, old + x]
-            if is_masked:
-                enters, leaves = counted[frame, new + x], counted[frame, old + x]
-                a, b = a if enters else zero, b if enters else zero
-                p, q = p if leaves else zero, q if leaves else zero
-                n[x] += (zero + enters) - (zero + leaves if y >= _WINDOW else zero)
-            s[x] += (a + b) - (p + q)
-            d[x] += (a - b) - (p - q)
-            ss[x] += (a + b) * (a + b) - (p + q) * (p + q)
-            dd[x] += (a - b) * (a - b) - (p - q) * (p - q)
-        if y >= _WINDOW - 1:
-            centre = new - _REACH * row + _REACH * channels
-            row_total, row_windows = zero, zero
-            for x in range(span - margin):
-                score = _score(
-                    _across(n, x, channels) if is_masked else full,
-                    _across(s, x, channels), _across(d, x, channels),
-                    _across(ss, x, channels), _across(dd, x, channels), c1, c2,
-                )  # fmt: skip
-                if is_masked:
-                    score = score if counted[frame, centre + x] else zero
-                    row_windows += counted[frame, centre + x]
-                row_total += score
-            total += row_total
-            windows += row_windows + 0.0 if is_masked else span - margin + 0.0
+        weight = one if y >= _WINDOW else zero
+        row_total, row_windows = zero, zero
+        centre = new - _REACH * row + _REACH * channels
+        windows_in_row = span - margin if y >= _WINDOW - 1 else 0
+        # Each loop is written for one case, since a branch inside would keep it from vectorising.
+        if is_masked:
+            for x in range(span):
+                enters, leaves = zero + mask[new + x], weight * mask[old + x]
+                a, b = kept(enters, first[new + x], zero), kept(enters, second[new + x], zero)
+                p, q = kept(leaves, first[old + x], zero), kept(leaves, second[old + x], zero)
+                _slide(x, scale * a, scale * b, scale * p, scale * q, s, d, ss, dd)
+                n[x] += enters - leaves
+            for x in range(windows_in_row):
+                score = _score(x, channels, _across(n, x, channels), s, d, ss, dd, c1, c2)
+                row_total += kept(zero + mask[centre + x], score, zero)
+                row_windows += mask[centre + x]
+        else:
+            for x in range(span):
+                a, b = scale * first[new + x], scale * second[new + x]
+                p, q = scale * weight * first[old + x], scale * weight * second[old + x]
+                _slide(x, a, b, p, q, s, d, ss, dd)
+            for x in range(windows_in_row):
+                row_total += _score(x, channels, full, s, d, ss, dd, c1, c2)
+                row_windows += one
+        total += row_total
+        windows += row_windows
     scores[frame, down, across, 0] = total
     scores[frame, down, across, 1] = windows

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenpress.kernels.device import Array, namespace_of
+from eigenpress.kernels.lanes import routine
 
 _SAMPLES_IN_A_COPY = 2**22
 _FEWEST_ROWS = 16
@@ -61,3 +62,9 @@ def _for_reading(view: Array) -> Array:
     if namespace_of(view) is np:
         view.flags.writeable = False
     return view
+
+
+@routine
+def kept(weight: Any, value: Any, zero: Any) -> Any:
+    """`value` or 0. A product would not do, since what does not count may be NaN."""
+    return zero + value if weight > zero else zero
