@@ -177,5 +177,6 @@ def _attachment(body: bytes | Iterator[bytes], name: str) -> Response:
     disposition = f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"
     headers = {"Content-Disposition": disposition, "X-Content-Type-Options": "nosniff"}
     media_type = mimetypes.types_map.get(posixpath.splitext(name)[1], _BINARY)
-    kind = Response if isinstance(body, bytes) else StreamingResponse
-    return kind(body, headers=headers, media_type=media_type)
+    if isinstance(body, bytes):
+        return Response(body, headers=headers, media_type=media_type)
+    return StreamingResponse(body, headers=headers, media_type=media_type)

@@ -58,7 +58,7 @@ def serve(
         serving = thread.submit(server.run)
         try:
             if supervisor:
-                serving.add_done_callback(lambda done: done.exception() and stop())
+                serving.add_done_callback(lambda done: stop() if done.exception() else None)
                 supervisor.run()
             serving.result()
         finally:

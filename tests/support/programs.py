@@ -1,4 +1,4 @@
-"""Real processes for tests and benchmarks. Each has a process group of its own, and ends with it."""
+"""Real processes for tests and benchmarks. Each has a process group of its own."""
 
 import os
 import signal

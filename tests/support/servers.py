@@ -1,6 +1,5 @@
 """Eigenpress, Redis and an S3 server, each on loopback. A test skips if its program is missing."""
 
-import json
 import os
 import re
 import shutil
@@ -99,11 +98,6 @@ class S3Server(Program):
 
     def __init__(self, folder):
         weed = program_path("weed")
-        folder.mkdir(parents=True, exist_ok=True)
-        credentials = [{"accessKey": "tester", "secretKey": "test-secret"}]
-        actions = ["Admin", "Read", "Write", "List"]
-        identity = {"name": "tester", "credentials": credentials, "actions": actions}
-        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
         servers = ("s3", "master", "volume", "filer")
         flags = [f"-{server}.port{kind}" for server in servers for kind in ("", ".grpc")]
         ports = free_ports(len(flags))
@@ -111,11 +105,12 @@ class S3Server(Program):
         command = [
             *(weed, "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
             *("-master.telemetry=false", "-master.volumeSizeLimitMB=256", "-volume.max=100"),
-            *("-volume.minFreeSpace=1MiB", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"),
+            *("-volume.minFreeSpace=1MiB", "-s3", "-s3.port.iceberg=0"),
             *("-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"),
             *(f"{flag}={port}" for flag, port in zip(flags, ports, strict=True)),
         ]
-        super().__init__(command, folder / "weed.log", environment())
+        keys = {"AWS_ACCESS_KEY_ID": "tester", "AWS_SECRET_ACCESS_KEY": "test-secret"}
+        super().__init__(command, folder / "weed.log", environment(keys))
 
     def url(self, prefix):
         return f"s3://tester:test-secret@eigenpress/{prefix}?endpoint={self._endpoint}"

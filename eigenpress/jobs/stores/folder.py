@@ -1,4 +1,4 @@
-"""A store in a folder. Object-store libraries publish a file before it is on disk; this does not."""
+"""A store in a folder. Unlike obstore's, it gives a file its name only once it is on disk."""
 
 import errno
 import os
