@@ -52,7 +52,7 @@ def service(data: Path) -> Iterator[str]:
 
 def table_of(reports: Iterable[eigenpress.Report]) -> Table:
     table = Table("photo", box=box.SIMPLE_HEAD, pad_edge=False)
-    for heading in ("pixels", "source", ".eigp", "PSNR", "SSIM", "method", "device"):
+    for heading in ("source", ".eigp", "PSNR", "SSIM", "method", "device"):
         table.add_column(heading, justify="right")
     for report in reports:
         if report.error:
@@ -60,7 +60,6 @@ def table_of(reports: Iterable[eigenpress.Report]) -> Table:
             continue
         table.add_row(
             report.name,
-            f"{report.width}×{report.height}",
             decimal(report.source_bytes or 0),
             decimal(report.compressed_bytes or 0),
             f"{report.psnr:.2f}" if report.psnr else "exact",

@@ -19,6 +19,7 @@ from eigenpress.viewer.previews import Comparison, data_url, thumbnail
 
 COMPARISON_BYTES = 32 * 2**20
 _SIDE = 768
+_STYLES = ("base.css", "results.css", "inspector.css", "stage.css")
 _IMPORT = re.compile(r'from "\./([\w-]+\.js)"')
 
 
@@ -64,7 +65,7 @@ class HtmlReport:
             policy=f"{BASE_POLICY}; script-src {own}; style-src {own}; img-src data:",
             nonce=nonce,
             icon=data_url(media_type_of("icon.svg"), files["icon.svg"].encode()),
-            style=files["base.css"] + files["results.css"] + files["inspector.css"],
+            style="".join(files[name] for name in _STYLES),
             modules=_script_json({"imports": _modules("report.js")}),
             run=_script_json({"options": self._options.to_dict(), "images": self._images}),
         )

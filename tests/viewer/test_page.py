@@ -104,6 +104,10 @@ def test_a_key_shows_only_its_owners_jobs(open_page, job):
     signed_in(page, "key-two")
     expect(page.locator("#job").get_by_role("status")).to_contain_text("no such job")
     expect(page.get_by_role("row")).to_have_count(0)
+    press(page, "API key")
+    signed_in(page, "")
+    expect(page.get_by_role("alert")).to_have_text("This service needs a key.")
+    assert page.context.cookies() == []
 
 
 def test_worst_first_follows_the_reports(job_page, job):
@@ -189,25 +193,41 @@ def test_a_dark_phone_needs_no_sideways_scrolling(job_page):
     expect(page.locator(".inspection")).to_have_js_property("scrollWidth", 360)
 
 
-def test_a_dropped_job_without_a_worker_says_so_and_can_be_stopped(open_page, idle_service):
+def test_a_dropped_job_without_a_worker_says_so_and_can_be_stopped(
+    open_page, idle_service, tmp_path
+):
+    (tmp_path / "inner").mkdir()
+    for n in range(1100):
+        (tmp_path / "inner" / f"{n}.png").write_text("pixels")
     page = open_page(idle_service.url)
-    dropped = page.evaluate_handle("""() => {
-        const transfer = new DataTransfer();
-        for (let n = 0; n < 1100; n++) transfer.items.add(new File(["pixels"], `${n}.png`));
-        return transfer;
-    }""")
-    page.dispatch_event("body", "drop", {"dataTransfer": dropped})
+    dragged = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    mouse = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        mouse.send("Input.dispatchDragEvent", {"type": step, "x": 700, "y": 300, "data": dragged})
     expect(page.locator(".staged")).to_have_text("1,100 files, 6.6 kB")
     press(page, "Compress")
     expect(page.locator("#job")).to_contain_text(re.compile("queued.*0 of 1,100 files.*No worker"))
 
     press(page, "Cancel")
     expect(page.get_by_role("navigation", name="Pages")).to_contain_text("1–50 of 1,100")
+    expect(page.locator("tbody bdi").nth(10)).to_have_text(f"{tmp_path.name}/inner/10.png")
     expect(page.get_by_role("navigation", name="Jobs")).to_contain_text("cancelled")
     page.once("dialog", lambda question: question.accept())
     press(page, "Delete")
     expect(page.get_by_role("navigation", name="Jobs")).to_contain_text("None yet.")
     assert idle_service.http.get("/v1/jobs").json()["items"] == []
+
+
+def test_a_broken_upload_resumes_where_it_stopped(open_page, service, album):
+    page = signed_in(open_page(service.url), "key-two")
+    page.route("**/seal", lambda route: route.fulfill(status=500), times=1)
+    page.route("**/parts/0", lambda route: route.abort(), times=1)
+    page.locator("[name=files]").set_input_files(album / "flat.tif")
+    press(page, "Compress")
+    expect(page.get_by_role("alert")).to_have_text("The service answered 500.")
+    press(page, "Resume the upload")
+    expect(page.get_by_role("heading", level=1, name="flat.tif")).to_contain_text("done")
+    expect(page.locator("tbody tr")).to_have_count(1)
 
 
 def test_the_services_refusal_is_shown_beside_the_form(open_page, idle_service, album):

@@ -14,9 +14,8 @@ export const apiKey = () => sessionStorage.getItem(KEY) ?? "";
 
 /** Pictures and links cannot carry the key, so the service gives them a cookie that can only read. */
 export async function useKey(key) {
-  await request("session", { method: "DELETE" }).catch(() => {});
   sessionStorage.setItem(KEY, key);
-  if (key) await request("session", { method: "POST" });
+  await request("session", { method: key ? "POST" : "DELETE" });
 }
 
 // Relative, so that the page also works under a proxy's path.
@@ -37,5 +36,7 @@ export async function request(path, { headers = {}, ...options } = {}) {
 export const json = async (path, options) => (await request(path, options)).json();
 
 export function pause(seconds, signal) {
-  return new Promise((resolve) => setTimeout(resolve, 1000 * seconds)).then(() => signal?.throwIfAborted());
+  return new Promise((resolve) => setTimeout(resolve, 1000 * seconds)).then(() =>
+    signal?.throwIfAborted(),
+  );
 }

@@ -9,8 +9,18 @@ const MOST_TICKS = 5;
 /** An axis is { title, format, log, whole }. `decorate(x, y, frame)` adds marks under the line. */
 export function chart({ label, points, alsoShow = [], across, up, decorate = () => null }) {
   const all = [...points, ...alsoShow];
-  const x = scaleOf(all.map((point) => point[0]), across, LEFT, RIGHT);
-  const y = scaleOf(all.map((point) => point[1]), up, BOTTOM, TOP);
+  const x = scaleOf(
+    all.map((point) => point[0]),
+    across,
+    LEFT,
+    RIGHT,
+  );
+  const y = scaleOf(
+    all.map((point) => point[1]),
+    up,
+    BOTTOM,
+    TOP,
+  );
   const text = (at, content) => svg("text", { "text-anchor": "middle", ...at }, content);
   return svg(
     "svg",
@@ -26,7 +36,8 @@ export function chart({ label, points, alsoShow = [], across, up, decorate = () 
     svg("line", { class: "axis", x1: LEFT, x2: RIGHT, y1: BOTTOM, y2: BOTTOM }),
     text({ x: (LEFT + RIGHT) / 2, y: HEIGHT - 3 }, across.title),
     svg("polyline", { class: "line", points: points.map(([a, b]) => `${x(a)},${y(b)}`).join(" ") }),
-    points.length <= 24 && points.map(([a, b]) => svg("circle", { class: "dot", cx: x(a), cy: y(b), r: 2 })),
+    points.length <= 24 &&
+      points.map(([a, b]) => svg("circle", { class: "dot", cx: x(a), cy: y(b), r: 2 })),
     decorate(x, y, { left: LEFT, right: RIGHT, top: TOP, bottom: BOTTOM }),
   );
 }
@@ -46,7 +57,10 @@ function evenTicks(low, high, leastStep) {
   const decade = 10 ** Math.floor(Math.log10(least));
   const step = decade * [1, 2, 5, 10].find((digit) => digit * decade >= least);
   const first = Math.ceil(low / step);
-  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => (first + index) * step);
+  return Array.from(
+    { length: Math.floor(high / step) - first + 1 },
+    (_, index) => (first + index) * step,
+  );
 }
 
 function logTicks(low, high) {

@@ -18,7 +18,9 @@ export class Comparison {
     button("Before / after", () => this.#showHeat(false)),
     button("Error map", () => this.#showHeat(true)),
   ];
-  #worst = button("Largest error", () => this.#stage.zoomTo(4, this.#whole.worst_place), { title: "Zoom to the largest error" });
+  #worst = button("Largest error", () => this.#stage.zoomTo(4, this.#whole.worst_place), {
+    title: "Zoom to the largest error",
+  });
   #tools = html(
     "fieldset",
     { class: "toolbar", disabled: true, "aria-label": "View" },
@@ -44,7 +46,13 @@ export class Comparison {
     this.fetchView = (frame, tile) => source.view(row, frame, tile, signal).then(withImages);
     this.source = source;
     this.#stage.element.append(this.#message, this.#legend);
-    this.element = html("div", { class: "comparison" }, this.#tools, this.#stage.element, this.#note);
+    this.element = html(
+      "div",
+      { class: "comparison" },
+      this.#tools,
+      this.#stage.element,
+      this.#note,
+    );
     this.#showHeat(false);
     this.#showFrame(0);
   }
@@ -76,7 +84,10 @@ export class Comparison {
   #offerFrames(frames) {
     if (frames === 1 || this.source.firstFrameOnly) return;
     const input = html("input", { type: "number", min: 1, max: frames, value: 1, required: true });
-    input.addEventListener("change", () => input.reportValidity() && this.#showFrame(input.valueAsNumber - 1));
+    input.addEventListener(
+      "change",
+      () => input.reportValidity() && this.#showFrame(input.valueAsNumber - 1),
+    );
     setChildren(this.#frames, "Frame", input, `of ${frames}`).hidden = false;
   }
 
@@ -101,7 +112,9 @@ export class Comparison {
     for (const tile of tiles.filter((tile) => !this.#askedTiles.has(String(tile)))) {
       this.#askedTiles.add(String(tile));
       say(this.#message, "Fetching real pixels…");
-      this.#view(this.#frame, tile).then((view) => (view ? this.#stage.add(view) : this.#askedTiles.delete(String(tile))));
+      this.#view(this.#frame, tile).then((view) =>
+        view ? this.#stage.add(view) : this.#askedTiles.delete(String(tile)),
+      );
     }
   }
 }

@@ -3,7 +3,8 @@
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return setChildren(element, children);
 }
@@ -26,7 +27,9 @@ export function downloadLink(label, href, kind = "") {
 
 /** Like replaceChildren, but takes nested lists and leaves out null and false. */
 export function setChildren(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  element.replaceChildren(
+    ...children.flat(Infinity).filter((child) => child != null && child !== false),
+  );
   return element;
 }
 
@@ -40,5 +43,6 @@ export function say(element, message) {
 export function refill(element, ...children) {
   const focused = element.contains(document.activeElement) && document.activeElement.dataset.focus;
   setChildren(element, children);
-  if (focused) element.querySelector(`[data-focus="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  if (focused)
+    element.querySelector(`[data-focus="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 }

@@ -10,12 +10,14 @@ export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "
 
 export const fixed = (value, digits) => (value == null ? NOTHING : value.toFixed(digits));
 
-export const percent = (share, digits = 0) => (share == null ? NOTHING : `${fixed(100 * share, digits)}%`);
+export const percent = (share, digits = 0) =>
+  share == null ? NOTHING : `${fixed(100 * share, digits)}%`;
 
 export function number(value) {
   if (value == null) return NOTHING;
   const size = Math.abs(value);
-  if (size !== 0 && (size < 1e-3 || size >= 1e7)) return Number(value.toPrecision(3)).toExponential();
+  if (size !== 0 && (size < 1e-3 || size >= 1e7))
+    return Number(value.toPrecision(3)).toExponential();
   return size >= 100 ? count(Math.round(value)) : threeDigits.format(value);
 }
 

@@ -17,7 +17,10 @@ const between = (a, b) => [b[0] - a[0], b[1] - a[1]];
 
 export function listenForGestures(canvas, stage) {
   const pointers = new Map();
-  const placeOf = (event) => [event.offsetX - canvas.clientWidth / 2, event.offsetY - canvas.clientHeight / 2];
+  const placeOf = (event) => [
+    event.offsetX - canvas.clientWidth / 2,
+    event.offsetY - canvas.clientHeight / 2,
+  ];
 
   canvas.addEventListener("pointerdown", (event) => {
     canvas.setPointerCapture(event.pointerId);
@@ -28,7 +31,11 @@ export function listenForGestures(canvas, stage) {
     const [from, to] = [pointers.get(event.pointerId), placeOf(event)];
     if (!from) return;
     const other = [...pointers.values()].find((place) => place !== from);
-    if (other) stage.zoomBy(Math.hypot(...between(other, to)) / (Math.hypot(...between(other, from)) || 1), other);
+    if (other)
+      stage.zoomBy(
+        Math.hypot(...between(other, to)) / (Math.hypot(...between(other, from)) || 1),
+        other,
+      );
     else stage.moveBy(between(from, to));
     pointers.set(event.pointerId, to);
   });

@@ -15,10 +15,15 @@ export class Inspector {
 
   constructor(source) {
     this.source = source;
-    const step = (label, name, by) => button(label, () => this.#show(this.#index + by), { "aria-label": name });
+    const step = (label, name, by) =>
+      button(label, () => this.#show(this.#index + by), { "aria-label": name });
     this.element = html(
       "dialog",
-      { class: "inspector", "aria-labelledby": "inspected", onclose: () => this.element.open || this.#shown.abort() },
+      {
+        class: "inspector",
+        "aria-labelledby": "inspected",
+        onclose: () => this.element.open || this.#shown.abort(),
+      },
       html(
         "header",
         {},
@@ -26,7 +31,7 @@ export class Inspector {
         this.#place,
         step("‹", "Previous image", -1),
         step("›", "Next image", 1),
-        button("Close", () => this.element.close(), { autofocus: true }),
+        button("Close", () => this.element.close()),
       ),
       this.#body,
     );
@@ -35,6 +40,7 @@ export class Inspector {
   open(row, rows) {
     this.#rows = rows;
     this.element.showModal();
+    this.element.querySelector("header > :last-child").focus();
     this.#show(rows.indexOf(row));
   }
 
@@ -77,5 +83,7 @@ function figures(report) {
     "Shares the file": report.group,
     "Metadata dropped": report.metadata_dropped.join(", "),
   };
-  return Object.entries(rows).map(([label, value]) => (value ? html("div", {}, html("dt", {}, label), html("dd", {}, value)) : null));
+  return Object.entries(rows).map(([label, value]) =>
+    value ? html("div", {}, html("dt", {}, label), html("dd", {}, value)) : null,
+  );
 }

@@ -24,7 +24,7 @@ export class JobImages {
   async catchUp(onPage) {
     let start = 0;
     while (this.#rows.has(start)) start += 1;
-    for (let place = { start }; place; ) {
+    for (let place = { start }; place;) {
       const query = new URLSearchParams({ brief: true, limit: PAGE, ...place });
       const page = await json(`${this.path}?${query}`, { signal: this.signal });
       for (const row of page.items) if (!this.#rows.has(row.n)) this.#rows.set(row.n, row);
@@ -53,7 +53,10 @@ export class JobImages {
 
   /** Pairs of a label and an address. */
   downloads(row) {
-    return Object.entries({ compressed: "Download .eigp", reconstruction: "Download reconstruction" })
+    return Object.entries({
+      compressed: "Download .eigp",
+      reconstruction: "Download reconstruction",
+    })
       .filter(([kind]) => row.files[kind])
       .map(([kind, label]) => [label, urlOf(`${this.path}/${row.n}/${kind}`)]);
   }

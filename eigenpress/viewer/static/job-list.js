@@ -33,11 +33,18 @@ export class JobList {
 
   #render({ items, next, error }) {
     const turn = (label, cursors) =>
-      button(label, () => ((this.#cursors = cursors), this.refresh()), { class: "quiet", "data-focus": label });
+      button(label, () => ((this.#cursors = cursors), this.refresh()), {
+        class: "quiet",
+        "data-focus": label,
+      });
     refill(
       this.#element,
       items.length
-        ? html("ul", {}, items.map((job) => html("li", {}, this.#link(job))))
+        ? html(
+            "ul",
+            {},
+            items.map((job) => html("li", {}, this.#link(job))),
+          )
         : html("p", { class: "muted" }, error?.message ?? "None yet."),
       this.#cursors.length > 1 && turn("Newer", this.#cursors.slice(0, -1)),
       next && turn("Older", [...this.#cursors, next]),
@@ -47,7 +54,11 @@ export class JobList {
   #link(job) {
     return html(
       "a",
-      { href: `#${job.id}`, "aria-current": job.id === this.selected && "page", "data-focus": job.id },
+      {
+        href: `#${job.id}`,
+        "aria-current": job.id === this.selected && "page",
+        "data-focus": job.id,
+      },
       html("bdi", { class: "clipped" }, titleOf(job)),
       stateBadge(job),
       html("small", { class: "muted" }, `${plural(job.total, "file")} · ${moment(job.created)}`),

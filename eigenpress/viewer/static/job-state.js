@@ -13,4 +13,5 @@ export function titleOf({ name, total }) {
   return total > 1 && /\.\w{2,4}$/.test(name) ? `${name} and others` : name || "New job";
 }
 
-export const stateBadge = (job) => html("span", { class: `badge ${job.state}` }, LABELS[job.state] ?? job.state);
+export const stateBadge = (job) =>
+  html("span", { class: `badge ${job.state}` }, LABELS[job.state] ?? job.state);

@@ -8,7 +8,8 @@ import { finishedCount, isActive, stateBadge, titleOf } from "./job-state.js";
 import { Results } from "./results.js";
 import { describeOptions } from "./targets.js";
 
-const NO_WORKER = "No worker that can run this job is up, so it waits. Start one with: eigenpress worker";
+const NO_WORKER =
+  "No worker that can run this job is up, so it waits. Start one with: eigenpress worker";
 const STARTING = "A worker is starting. The first time, it compiles its code, which takes a while.";
 
 export class JobView {
@@ -27,7 +28,14 @@ export class JobView {
     this.onChange = onChange;
     this.images = new JobImages(this.path, this.#closed.signal);
     this.results = new Results(this.images);
-    setChildren(element, this.#heading, this.#bar, this.#status, this.#failure, this.results.element);
+    setChildren(
+      element,
+      this.#heading,
+      this.#bar,
+      this.#status,
+      this.#failure,
+      this.results.element,
+    );
     this.#update();
   }
 
@@ -53,7 +61,10 @@ export class JobView {
   async #poll() {
     const before = this.#job;
     const job = (this.#job = await json(this.path, { signal: this.#closed.signal }));
-    say(this.#status, isActive(job) && job.workers === job.workers_starting && (job.workers ? STARTING : NO_WORKER));
+    say(
+      this.#status,
+      isActive(job) && job.workers === job.workers_starting && (job.workers ? STARTING : NO_WORKER),
+    );
     if (JSON.stringify(job) !== JSON.stringify(before)) this.#render(job);
     if (before && before.state !== job.state) this.onChange();
     // A retry, or a part that arrives out of order, changes rows that are already here.
@@ -72,7 +83,9 @@ export class JobView {
 
   #render(job) {
     const finished = finishedCount(job);
-    const amount = isActive(job) ? `${count(finished)} of ${plural(job.total, "file")}` : plural(job.total, "file");
+    const amount = isActive(job)
+      ? `${count(finished)} of ${plural(job.total, "file")}`
+      : plural(job.total, "file");
     Object.assign(this.#bar, { hidden: !isActive(job), max: job.total || 1, value: finished });
     refill(
       this.#heading,
@@ -80,7 +93,11 @@ export class JobView {
         "div",
         { class: "job-title" },
         html("h1", {}, html("bdi", { class: "clipped" }, titleOf(job)), stateBadge(job)),
-        html("p", { class: "muted" }, `${amount} · ${describeOptions(job.options)} · ${moment(job.created)}`),
+        html(
+          "p",
+          { class: "muted" },
+          `${amount} · ${describeOptions(job.options)} · ${moment(job.created)}`,
+        ),
       ),
       html("div", { class: "actions" }, this.#actions(job)),
     );
@@ -90,7 +107,9 @@ export class JobView {
     const post = (verb) => () => request(`${this.path}/${verb}`, { method: "POST" });
     return [
       isActive(job) && this.#action("Cancel", post("cancel")),
-      !isActive(job) && job.failed + job.cancelled > 0 && this.#action(job.cancelled ? "Resume" : "Retry failed", post("retry")),
+      !isActive(job) &&
+        job.failed + job.cancelled > 0 &&
+        this.#action(job.cancelled ? "Resume" : "Retry failed", post("retry")),
       this.#action("Delete", () => this.#delete(job), "danger"),
       finishedCount(job) > 0 && downloadLink("CSV", urlOf(`${this.path}/report.csv`)),
       job.succeeded > 0 && downloadLink("Download all", urlOf(`${this.path}/archive`), "primary"),
@@ -109,7 +128,10 @@ export class JobView {
   }
 
   async #delete(job) {
-    if (!confirm(`Delete this job, with its ${plural(job.total, "uploaded file")} and all results?`)) return;
+    if (
+      !confirm(`Delete this job, with its ${plural(job.total, "uploaded file")} and all results?`)
+    )
+      return;
     await request(this.path, { method: "DELETE" });
     location.hash = "";
   }

@@ -1,5 +1,6 @@
 // The service's page: the job in the address's fragment is the one on show.
 
+import { apiKey, useKey } from "./api.js";
 import { JobList } from "./job-list.js";
 import { JobView } from "./job-view.js";
 import { setUpKeyDialog } from "./key-dialog.js";
@@ -29,4 +30,6 @@ setUpNewJob((job) => {
   location.hash = job.id;
   jobs.showNewest();
 });
+// A restored tab has its key, but not the cookie.
+if (apiKey()) await useKey(apiKey()).catch(() => {});
 route();

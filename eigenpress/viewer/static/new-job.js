@@ -15,7 +15,10 @@ let upload = null;
 let uploading = false;
 
 export function setUpNewJob(onOpen) {
-  setChildren(fields.target, Object.entries(TARGETS).map(([value, { label }]) => html("option", { value }, label)));
+  setChildren(
+    fields.target,
+    Object.entries(TARGETS).map(([value, { label }]) => html("option", { value }, label)),
+  );
   fields.target.addEventListener("change", showTarget);
   showTarget();
   for (const name of ["files", "folder"]) {
@@ -68,11 +71,14 @@ function chosenOptions() {
 }
 
 function stage(picked) {
-  if (uploading) return say(part("notice"), "Wait for this upload to end, then add the files again.");
+  if (uploading)
+    return say(part("notice"), "Wait for this upload to end, then add the files again.");
   files = picked;
   forgetUpload();
   const size = files.reduce((sum, { file }) => sum + file.size, 0);
-  const label = files.length ? `${plural(files.length, "file")}, ${bytes(size)}` : "Drop images, folders or ZIPs";
+  const label = files.length
+    ? `${plural(files.length, "file")}, ${bytes(size)}`
+    : "Drop images, folders or ZIPs";
   part("staged").textContent = label;
   say(part("notice"), null);
 }

@@ -25,6 +25,7 @@ async function childrenOf(folder) {
   const reader = folder.createReader();
   const children = [];
   // Each read gives only the next hundred or so.
-  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) children.push(...some);
+  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length;)
+    children.push(...some);
   return children;
 }

@@ -12,13 +12,17 @@ const results = new Results({
   downloads: () => [],
   firstFrameOnly: true,
   async view({ views }, frame, tile) {
-    if (!views) throw new Error("To stay small, this report holds pictures only of the images with the most error.");
+    if (!views)
+      throw new Error(
+        "To stay small, this report holds pictures only of the images with the most error.",
+      );
     const view = views[tile ?? "whole"];
     if (!view) throw new Error("This report holds real pixels only around the largest error.");
     return view;
   },
 });
 
-document.getElementById("about").textContent = `${plural(images.length, "file")} · ${describeOptions(options)}`;
+document.getElementById("about").textContent =
+  `${plural(images.length, "file")} · ${describeOptions(options)}`;
 document.getElementById("job").append(results.element);
 results.show(images);

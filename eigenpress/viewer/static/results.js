@@ -13,7 +13,13 @@ export class Results {
   constructor(source) {
     this.inspector = new Inspector(source);
     this.table = new Table(source, (row, rows) => this.inspector.open(row, rows));
-    this.element = html("div", { hidden: true }, this.#summary, this.table.element, this.inspector.element);
+    this.element = html(
+      "div",
+      { hidden: true },
+      this.#summary,
+      this.table.element,
+      this.inspector.element,
+    );
   }
 
   show(rows) {

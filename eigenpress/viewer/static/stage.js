@@ -8,12 +8,26 @@ const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 
 export class Stage {
   #canvas = html("canvas", {
-    tabindex: 0, role: "img", "aria-label": "The image. Arrow keys move it; plus and minus zoom; 0 fits; 1 shows real pixels.",
+    tabindex: 0,
+    role: "img",
+    "aria-label":
+      "The image. Arrow keys move it; plus and minus zoom; 0 fits; 1 shows real pixels.",
   });
   #slider = html("input", {
-    type: "range", min: 0, max: 100, value: 50, "aria-label": "Share of the view that shows the original", oninput: () => this.#draw(),
+    type: "range",
+    min: 0,
+    max: 100,
+    value: 50,
+    "aria-label": "Share of the view that shows the original",
+    oninput: () => this.#draw(),
   });
-  #divider = html("div", { class: "divider", hidden: true }, html("span", { class: "tag" }, "Before"), html("span", { class: "tag" }, "After"), this.#slider);
+  #divider = html(
+    "div",
+    { class: "divider", hidden: true },
+    html("span", { class: "tag" }, "Before"),
+    html("span", { class: "tag" }, "After"),
+    this.#slider,
+  );
   /** The overview, then tiles of real pixels. */
   #views = [];
   #heat = false;
@@ -57,7 +71,10 @@ export class Stage {
   zoomBy(factor, around = [0, 0]) {
     if (!this.#views.length) return;
     const scale = clamp(this.scale * factor, Math.min(this.#fitScale, 1), MOST_ZOOM);
-    this.zoomTo(scale, this.#centre.map((at, axis) => at + around[axis] * (1 / this.scale - 1 / scale)));
+    this.zoomTo(
+      scale,
+      this.#centre.map((at, axis) => at + around[axis] * (1 / this.scale - 1 / scale)),
+    );
   }
 
   moveBy(offset) {
@@ -69,7 +86,9 @@ export class Stage {
   tilesInSight(side) {
     const [columns, rows] = this.#centre.map((at, axis) => {
       const reach = this.#room[axis] / this.scale / 2;
-      const [first, last] = [at - reach, at + reach].map((edge) => Math.floor(clamp(edge, 0, this.#size[axis] - 1) / side));
+      const [first, last] = [at - reach, at + reach].map((edge) =>
+        Math.floor(clamp(edge, 0, this.#size[axis] - 1) / side),
+      );
       return Array.from({ length: last - first + 1 }, (_, index) => first + index);
     });
     return rows.flatMap((row) => columns.map((column) => [column, row]));
@@ -95,6 +114,10 @@ export class Stage {
       const reach = Math.min(this.#room[axis] / this.scale, size) / 2;
       return clamp(this.#centre[axis], reach, size - reach);
     });
+    const [across, down] = this.#room.map((room, axis) =>
+      Math.max(0, (room - this.#size[axis] * this.scale) / 2 + 1),
+    );
+    this.element.style.setProperty("--margins", `${down}px ${across}px`);
     this.#draw();
     this.onMove();
   }
@@ -118,9 +141,14 @@ export class Stage {
     const middle = [context.canvas.width / 2, context.canvas.height / 2];
     const origin = this.#centre.map((at, axis) => Math.round(middle[axis] - at * scale));
     for (const view of this.#views) {
-      const [left, top, right, bottom] = view.box.map((at, index) => Math.round(origin[index % 2] + at * scale));
+      const [left, top, right, bottom] = view.box.map((at, index) =>
+        Math.round(origin[index % 2] + at * scale),
+      );
       // Enlarged real pixels stay square: smoothing would hide the very errors that are on show.
-      Object.assign(context, { imageSmoothingEnabled: view.shrink > 1 || scale < 2, imageSmoothingQuality: "high" });
+      Object.assign(context, {
+        imageSmoothingEnabled: view.shrink > 1 || scale < 2,
+        imageSmoothingQuality: "high",
+      });
       context.clearRect(left, top, right - left, bottom - top);
       context.drawImage(view[layer], left, top, right - left, bottom - top);
     }

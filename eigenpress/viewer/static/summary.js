@@ -10,7 +10,10 @@ export function summaryTiles(rows) {
   const after = total((row) => row.compressed_bytes);
   const saved = Math.max(0, before - after);
   const larger = total((row) => row.smaller_than_source === false);
-  const worst = done.reduce((a, b) => ((b.psnr ?? Infinity) < (a.psnr ?? Infinity) ? b : a), done[0]);
+  const worst = done.reduce(
+    (a, b) => ((b.psnr ?? Infinity) < (a.psnr ?? Infinity) ? b : a),
+    done[0],
+  );
   const others = ["failed", "skipped", "cancelled"]
     .map((status) => [rows.filter((row) => row.status === status).length, status])
     .filter(([amount]) => amount)
@@ -19,12 +22,22 @@ export function summaryTiles(rows) {
     tile("Compressed", count(done.length), others.join(", ") || "none failed"),
     worst && [
       tile("Size", bytes(after), `from ${bytes(before)}`),
-      tile("Saved", percent(saved / (before || 1)), larger ? `${count(larger)} not smaller` : bytes(saved)),
+      tile(
+        "Saved",
+        percent(saved / (before || 1)),
+        larger ? `${count(larger)} not smaller` : bytes(saved),
+      ),
       tile("Lowest PSNR", psnr(worst), worst.psnr == null ? "nothing was lost" : worst.name),
     ],
   ];
 }
 
 function tile(label, figure, detail) {
-  return html("div", { class: "card" }, html("dt", {}, label), html("dd", {}, figure), html("dd", { class: "muted clipped" }, detail));
+  return html(
+    "div",
+    { class: "card" },
+    html("dt", {}, label),
+    html("dd", {}, figure),
+    html("dd", { class: "muted clipped" }, detail),
+  );
 }

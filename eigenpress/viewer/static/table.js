@@ -20,7 +20,10 @@ export class Table {
   #body = html("tbody");
   #pager = html("nav", { class: "pager", "aria-label": "Pages of results" });
   #search = html("input", {
-    type: "search", placeholder: "Filter by name", "aria-label": "Filter by name", oninput: () => this.#restart(),
+    type: "search",
+    placeholder: "Filter by name",
+    "aria-label": "Filter by name",
+    oninput: () => this.#restart(),
   });
   #problems = button("Problems only", () => this.#toggleProblems(), { "aria-pressed": "false" });
   #worst = button("Worst first", () => this.#sortBy(this.#worstFirst ? null : PSNR, 1));
@@ -80,17 +83,32 @@ export class Table {
     const start = this.#page * PAGE;
     const rows = this.#shown.slice(start, start + PAGE);
     const turn = (label, to) =>
-      last > 0 && button(label, () => this.#turnTo(to), {
-        "data-focus": label, "aria-disabled": String(to < 0 || to > last),
+      last > 0 &&
+      button(label, () => this.#turnTo(to), {
+        "data-focus": label,
+        "aria-disabled": String(to < 0 || to > last),
       });
-    const place = total ? `${count(start + 1)}–${count(start + rows.length)} of ${count(total)}` : "Nothing matches.";
+    const place = total
+      ? `${count(start + 1)}–${count(start + rows.length)} of ${count(total)}`
+      : "Nothing matches.";
     this.#worst.ariaPressed = String(this.#worstFirst);
-    refill(this.#head, [NAME, ...FIGURES].map((column) => this.#heading(column)));
-    refill(this.#pager, html("span", { class: "muted" }, place), turn("Previous", this.#page - 1), turn("Next", this.#page + 1));
+    refill(
+      this.#head,
+      [NAME, ...FIGURES].map((column) => this.#heading(column)),
+    );
+    refill(
+      this.#pager,
+      html("span", { class: "muted" }, place),
+      turn("Previous", this.#page - 1),
+      turn("Next", this.#page + 1),
+    );
     // Leaving an unchanged page alone keeps a click or a selection alive while a job runs.
     const elements = rows.map((row) => this.#elementOf(row));
     const present = this.#body.children;
-    if (elements.length !== present.length || elements.some((element, i) => element !== present[i])) {
+    if (
+      elements.length !== present.length ||
+      elements.some((element, i) => element !== present[i])
+    ) {
       refill(this.#body, elements);
     }
   }
@@ -101,31 +119,68 @@ export class Table {
     return html(
       "th",
       { scope: "col", class: column.optional && "optional", "aria-sort": sort },
-      button(column.label, () => this.#sortBy(column, active ? -this.#direction : 1), { "data-focus": column.label }),
+      button(column.label, () => this.#sortBy(column, active ? -this.#direction : 1), {
+        "data-focus": column.label,
+      }),
     );
   }
 
   #elementOf(row) {
-    if (!this.#elements.has(row)) this.#elements.set(row, isOk(row) ? this.#resultRow(row) : problemRow(row));
+    if (!this.#elements.has(row))
+      this.#elements.set(row, isOk(row) ? this.#resultRow(row) : problemRow(row));
     return this.#elements.get(row);
   }
 
   #resultRow(row) {
-    const picture = html("img", { alt: "", class: "thumbnail", loading: "lazy", src: this.source.thumbnail(row) });
-    const name = button(html("bdi", {}, row.name), () => {}, { class: "name", "data-focus": row.n });
+    const picture = html("img", {
+      alt: "",
+      class: "thumbnail",
+      loading: "lazy",
+      src: this.source.thumbnail(row),
+    });
+    const name = button(pathOf(row), () => {}, { class: "name", "data-focus": row.n });
     const detail = html("small", { class: "muted" }, `${shape(row)} · ${row.method}`);
     return html(
       "tr",
       { class: "result", onclick: () => this.onOpen(row, this.#shown.filter(isOk)) },
       html("td", {}, html("div", { class: "image" }, picture, html("div", {}, name, detail))),
-      FIGURES.map((column) => html("td", { class: column.optional && "optional" }, column.cell(row))),
+      FIGURES.map((column) =>
+        html("td", { class: column.optional && "optional" }, column.cell(row)),
+      ),
     );
   }
 }
 
+/** A long path wraps after its slashes. */
+function pathOf(row) {
+  return html(
+    "bdi",
+    {},
+    row.name.split(/(?<=\/)/).map((part, index) => [index > 0 && html("wbr"), part]),
+  );
+}
+
 function problemRow(row) {
-  const mark = html("span", { class: `thumbnail ${row.status}`, "aria-hidden": "true" }, row.status === "failed" ? "!" : "–");
-  const name = html("span", { class: "name" }, html("bdi", {}, row.name), " ", html("span", { class: `badge ${row.status}` }, row.status));
+  const mark = html(
+    "span",
+    { class: `thumbnail ${row.status}`, "aria-hidden": "true" },
+    row.status === "failed" ? "!" : "–",
+  );
+  const name = html(
+    "span",
+    { class: "name" },
+    pathOf(row),
+    " ",
+    html("span", { class: `badge ${row.status}` }, row.status),
+  );
   const reason = html("small", { class: "muted" }, row.error?.message);
-  return html("tr", {}, html("td", { colspan: FIGURES.length + 1 }, html("div", { class: "image" }, mark, html("div", {}, name, reason))));
+  return html(
+    "tr",
+    {},
+    html(
+      "td",
+      { colspan: FIGURES.length + 1 },
+      html("div", { class: "image" }, mark, html("div", {}, name, reason)),
+    ),
+  );
 }

@@ -23,7 +23,11 @@ export class Upload {
   async run({ onOpen, onProgress }) {
     const send = (path, options) => persistently(() => json(path, options), onProgress);
     const body = formOf(Object.entries({ ...this.options, open: true }));
-    this.job ??= await send("jobs", { method: "POST", body, headers: { "Idempotency-Key": this.#key } });
+    this.job ??= await send("jobs", {
+      method: "POST",
+      body,
+      headers: { "Idempotency-Key": this.#key },
+    });
     onOpen(this.job);
     while (this.sent < this.files.length) {
       onProgress(null);
@@ -61,7 +65,7 @@ function formOf(fields) {
 }
 
 async function persistently(attempt, onWait) {
-  for (let failures = 0; ; ) {
+  for (let failures = 0; ;) {
     try {
       return await attempt();
     } catch (error) {
