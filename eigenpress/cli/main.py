@@ -1,16 +1,14 @@
 """The `eigenpress` command. Each command imports its work only when it runs."""
 
-import importlib
-import importlib.util
 import io
 import sys
 from typing import Annotated
 
 import typer
 
+from eigenpress.cli import compress, decompress, doctor, info, serve, submit, worker
 from eigenpress.errors import EigenpressError, OptionError
 
-_COMMANDS = ("compress", "decompress", "info", "serve", "worker", "submit", "doctor")
 _EXAMPLES = """
 eigenpress compress photos -o small --psnr 38
 eigenpress decompress small -o restored
@@ -18,10 +16,10 @@ eigenpress serve
 """
 
 
-def _epilog(examples: str | None) -> str | None:
+def _epilog(examples: str) -> str:
     # A line that holds only \b keeps the paragraph after it from being wrapped.
-    lines = [f"  {line.strip()}" for line in (examples or "").strip().splitlines() if line.strip()]
-    return "\n".join(["\b", "Examples:", *lines]) if lines else None
+    lines = (f"  {line.strip()}" for line in examples.splitlines() if line.strip())
+    return "\n".join(["\b", "Examples:", *lines])
 
 
 def _show_version(wanted: bool) -> None:
@@ -51,11 +49,9 @@ def _root(
     """Compress images by truncated SVD, to the error or size that you name."""
 
 
-for _name in _COMMANDS:
-    if importlib.util.find_spec(f"eigenpress.cli.{_name}"):
-        _module = importlib.import_module(f"eigenpress.cli.{_name}")
-        _examples = getattr(_module, "EXAMPLES", None)
-        app.command(_name, epilog=_epilog(_examples))(getattr(_module, _name))
+for _module in (compress, decompress, info, serve, worker, submit, doctor):
+    _name = _module.__name__.rpartition(".")[2]
+    app.command(_name, epilog=_epilog(_module.EXAMPLES))(getattr(_module, _name))
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ from eigenpress.images.sources import Source, walk
 from eigenpress.images.whole import write_whole
 from eigenpress.kernels.lanes.threads import using_threads
 from eigenpress.library import describe, read
-from eigenpress.library.cores import single_threaded_blas, thread_count
+from eigenpress.library.cores import blas_threads, thread_count
 from eigenpress.limits import Limits
 
 _SAMPLES_AT_ONCE = 2**28
@@ -81,7 +81,7 @@ class Restorer:
         if task.outcome.error:
             return task.outcome
         try:
-            with using_threads(threads), single_threaded_blas():
+            with using_threads(threads), blas_threads(threads):
                 data, suffix = encode(read(task.data, task.member), self.format, self.quality)
             name = task.outcome.name + suffix
             path = self.output / name

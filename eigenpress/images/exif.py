@@ -2,6 +2,7 @@
 
 import re
 import struct
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,18 +52,20 @@ def parse(exif: bytes) -> Any:
     return parsed
 
 
-def read_exif(exif: bytes) -> ExifFacts:
+def read_exif(exif: bytes) -> ExifFacts | None:
+    """None for a broken block, which is no reason to refuse the pixels."""
     try:
         parsed = parse(exif)
         tags = {**parsed.get_ifd(DETAILS), **parsed}
-    except Exception:  # A broken block is no reason to refuse the pixels.
-        return ExifFacts(private=["EXIF"])
+        parsed.get_ifd(GPS)
+    except Exception:
+        return None
     found = {
         "GPS": GPS in tags,
         "serial numbers": tags.keys() & _SERIAL_NUMBERS,
         "EXIF": tags.keys() - _USED,
     }
-    x, y, orientation = (tags.get(tag) for tag in (X_RESOLUTION, Y_RESOLUTION, ORIENTATION))
+    x, y, orientation = (tags.get(tag, "") for tag in (X_RESOLUTION, Y_RESOLUTION, ORIENTATION))
     unit = UNITS_PER_INCH.get(tags.get(RESOLUTION_UNIT, 2))
     return ExifFacts(
         orientation=orientation if isinstance(orientation, int) else None,
@@ -110,20 +113,31 @@ def build(tags: dict[int, Any]) -> bytes:
 
 
 def inner_directories(parsed: Any) -> dict[int, dict[int, Any]]:
-    """The camera's details and position, without offsets that would point nowhere once moved."""
-    return {
-        tag: as_written({key: value for key, value in entries.items() if key != INTEROPERABILITY})
-        for tag in (DETAILS, GPS)
-        if (entries := parsed.get_ifd(tag))
-    }
+    """The camera's details and position, fit to be written again."""
+    found = {tag: writable(parsed.get_ifd(tag), tag) for tag in (DETAILS, GPS)}
+    return {tag: entries for tag, entries in found.items() if entries}
 
 
-def as_written(entries: dict[int, Any]) -> dict[int, Any]:
-    """Parsed entries with their text as bytes again: Pillow would write `?` for each accent."""
-    return {
-        tag: value.encode("latin-1") if isinstance(value, str) and not value.isascii() else value
-        for tag, value in entries.items()
-    }
+def writable(entries: dict[int, Any], group: int | None = None) -> dict[int, Any]:
+    """Parsed entries without those that Pillow cannot write: cameras mistype some."""
+    kept = {}
+    for tag, value in entries.items():
+        if isinstance(value, str) and not value.isascii():
+            value = value.encode("latin-1")  # as it was read; Pillow would write "?"
+        with suppress(Exception):
+            directory_bytes({tag: value}, group, 0)
+            kept[tag] = value
+    kept.pop(INTEROPERABILITY, None)  # an offset, which would point nowhere once moved
+    return kept
+
+
+def directory_bytes(entries: dict[int, Any], group: int | None, offset: int) -> bytes:
+    """A little-endian directory for that place in a file."""
+    from PIL.TiffImagePlugin import ImageFileDirectory_v2
+
+    directory = ImageFileDirectory_v2(prefix=b"II", group=group)
+    directory.update(entries)
+    return directory.tobytes(offset)
 
 
 def _is_number(value: Any) -> bool:

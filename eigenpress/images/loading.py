@@ -34,7 +34,9 @@ def load(source: Any, *, limits: Limits | None = None, keep_metadata: bool = Fal
     if isinstance(source, Loaded):
         return source
     if isinstance(source, Picture):
-        limits.check_shape(*source.pixels.shape)
+        if len(shape := getattr(source.pixels, "shape", ())) != 4:
+            raise ImageError(f"a Picture's pixels are an array of (frames, H, W, C), not {shape}")
+        limits.check_shape(*shape)
         return Loaded(source, _sample_bytes(source))
     if hasattr(source, "dtype") and hasattr(source, "shape"):
         picture = picture_of_array(source, limits)
@@ -51,6 +53,8 @@ def load(source: Any, *, limits: Limits | None = None, keep_metadata: bool = Fal
         raise
     except MemoryError as error:
         raise ImageError("there is not enough memory to read the image") from error
+    except NotImplementedError as error:
+        raise ImageError(f"the file uses a feature that cannot be read ({error})") from error
     except Exception as error:  # Decoders raise every kind of error on a bad file.
         raise ImageError(f"the file is damaged or cut short ({error})") from error
     return Loaded(picture, len(data) or _sample_bytes(picture), dropped)
@@ -119,4 +123,4 @@ def _joined(run: list[Picture]) -> Picture:
     frames = [page.pixels for page in run]
     pixels = np.concatenate(frames) if len(frames) > 1 else frames[0]
     # Compiled loops would compile again for a read-only or strided array.
-    return replace(run[0], pixels=np.require(pixels, requirements="CWA"))
+    return replace(run[0], pixels=np.require(pixels, requirements=["C", "W", "A"]))

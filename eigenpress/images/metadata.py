@@ -30,7 +30,8 @@ COPYRIGHT_TEXT, DATE_TEXT = "Copyright", "Creation Time"
 def settle(page: Page, keep_metadata: bool) -> tuple[Picture, list[str]]:
     """The page upright with the metadata that it keeps, and the names of what it drops."""
     picture, tags = page.picture, page.tags
-    facts = read_exif(tags.exif) if tags.exif else ExifFacts()
+    if (facts := read_exif(tags.exif) if tags.exif else ExifFacts()) is None:
+        facts, tags = ExifFacts(), replace(tags, exif=None, lost=[*tags.lost, "damaged EXIF"])
     if facts.resolution and _lacks_unit(tags):
         tags.set_resolution(*facts.resolution)
     kept = tags.kept | _credits(tags, facts)

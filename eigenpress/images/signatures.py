@@ -17,10 +17,12 @@ _SIGNATURES = {
     "npy": rb"\x93NUMPY",
     "fits": rb"SIMPLE  = ",
     "netpbm": rb"P[2356Ff]\s+[\d#]",
+    "gif": rb"GIF8[79]a",
+    "psd": rb"8BPS\x00",
     "webp": rb"RIFF....WEBP",
     "general": (
-        rb"GIF8[79]a|BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\x00\x00\x00"
-        rb"|qoif|8BPS|DDS \x7c|icns|P[14]\s+[\d#]"
+        rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\x00\x00\x00"
+        rb"|qoif|DDS \x7c|icns|P[14]\s+[\d#]"
     ),
 }
 _FORMAT = re.compile(

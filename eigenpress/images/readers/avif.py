@@ -18,7 +18,7 @@ _DEEP, _TWELVE_BITS = 0x40, 0x20
 
 
 def read(data: bytes, limits: Limits) -> Iterator[Page]:
-    boxes = top_boxes(data, b"meta", b"moov")
+    boxes = b"".join(body for kind, body in top_boxes(data) if kind in (b"meta", b"moov"))
     for size in re.findall(rb"ispe\0\0\0\0(.{8})", boxes, re.DOTALL):
         limits.check_shape(1, int.from_bytes(size[4:]), int.from_bytes(size[:4]), 1)
     image = AvifImageFile(io.BytesIO(data))

@@ -1,24 +1,24 @@
 """Finding properties among the boxes of AVIF, HEIC and JPEG 2000 files."""
 
 import re
+import struct
+from collections.abc import Iterator
 
 from eigenpress.images.page import Tags
 
 _SRGB_PRIMARIES, _SRGB_TRANSFERS = (1, 2), (1, 2, 6, 13)
 
 
-def top_boxes(data: bytes, *kinds: bytes) -> bytes:
-    """The outermost boxes of those kinds, joined, so that a search cannot stray into pixels."""
-    found, start = [], 0
+def top_boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """The kind and body of each outermost box but `mdat`, so that no search strays into pixels."""
+    start = 0
     while start + 8 <= len(data):
-        size = int.from_bytes(data[start : start + 4])
-        if size == 1:
-            size = int.from_bytes(data[start + 8 : start + 16])
-        end = start + size if size >= 8 else len(data)
-        if data[start + 4 : start + 8] in kinds:
-            found.append(data[start:end])
-        start = end
-    return b"".join(found)
+        size, kind = struct.unpack_from(">I4s", data, start)
+        body = start + (16 if size == 1 else 8)
+        size = int.from_bytes(data[start + 8 : body]) if size == 1 else size
+        start = start + size if size >= 8 else len(data)
+        if kind != b"mdat":
+            yield kind, data[body:start]
 
 
 def note_colour(tags: Tags, boxes: bytes, has_profile: bool) -> None:

@@ -47,7 +47,7 @@ def _padded(size: int) -> int:
 
 
 def _header(data: bytes, position: int) -> tuple[dict[str, str], str, int]:
-    lines = []
+    lines: list[str] = []
     for start in range(position, len(data), _CARD):
         line = data[start : start + _CARD].decode("latin-1").rstrip()
         if line == "END":

@@ -1,7 +1,6 @@
-"""Pillow's images, and the formats that Pillow reads well: GIF, BMP, TGA and many more."""
+"""Pillow's images, and the formats that Pillow reads well: BMP, TGA, ICO and many more."""
 
 import io
-import struct
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -30,8 +29,6 @@ def read(data: bytes, limits: Limits) -> Iterator[Page]:
     if image.format == "SGI" and data[3] == 2 and image.mode != "I;16":
         raise ImageError("16-bit SGI files cannot be read in full; save it as PNG or TIFF")
     pages = list(pages_of(image, limits))
-    if image.format == "GIF":
-        _require_whole_gif(data)
     if image.format in ("ICO", "ICNS") and len(image.info.get("sizes", ())) > 1:
         pages[0].tags.lost.append("smaller icon sizes")
     yield from pages
@@ -49,13 +46,10 @@ def opened(data: bytes) -> Any:
             try:
                 if accepts is None or accepts(head[:16]) is True:
                     return factory(io.BytesIO(data), "")
-            except (SyntaxError, IndexError, TypeError, struct.error):
-                continue
             except Image.DecompressionBombError as error:
                 raise LimitError(f"the image is past Pillow's limit for {name}: {error}") from error
-            except Exception:
-                if accepts is not None:
-                    raise
+            except Exception:  # Some signatures are so short that plain text can match them.
+                continue
     if format_of(head):
         raise ImageError("the file is damaged or cut short")
     raise NotAnImageError(describe_other(head))
@@ -67,10 +61,7 @@ def pages_of(image: Any, limits: Limits) -> Iterator[Page]:
     channels = 3 + image.has_transparency_data if image.mode == "P" else len(image.getbands())
     limits.check_shape(count, image.height, image.width, channels)
     if count == 1:
-        page = current_page(image)
-        if image.format == "PSD" and image.n_frames > 1:
-            page.tags.lost.append("layers")
-        yield page
+        yield current_page(image)
         return
     position = image.tell()
     try:
@@ -107,7 +98,9 @@ def _frame(image: Any) -> Picture:
     image.load()
     if image.mode == "LAB":
         pixels = np.asarray(image)
-        return still(pixels ^ np.uint8([0, 128, 128]), "bands", metadata={"photometric": 8})
+        return still(
+            pixels ^ np.array([0, 128, 128], np.uint8), "bands", metadata={"photometric": 8}
+        )
     key = image.info.get("transparency")
     if image.mode.startswith("I") and isinstance(key, int):
         grey = np.asarray(image).astype(np.uint16)
@@ -147,21 +140,3 @@ def _book(image: Any, limits: Limits) -> Iterator[Page]:
         samples += image.height * image.width * len(image.getbands())
         limits.check_samples(samples)
         yield current_page(image)
-
-
-def _require_whole_gif(data: bytes) -> None:
-    """Pillow ends a GIF at a cut between frames as if there were no more."""
-
-    def past_palette(position: int, flags: int) -> int:
-        return position + (3 << ((flags & 7) + 1) if flags & 0x80 else 0)
-
-    position, last = past_palette(13, data[10]), b""
-    while (kind := data[position : position + 1]) in (b"!", b","):
-        last = kind
-        position = position + 2 if kind == b"!" else past_palette(position + 11, data[position + 9])
-        while position < len(data) and data[position]:
-            position += data[position] + 1
-        position += 1
-    # Some old encoders leave out the trailer after a whole last frame.
-    if kind != b";" and (position > len(data) or last == b"!"):
-        raise ImageError("the GIF is cut short")

@@ -20,17 +20,18 @@ def read(data: bytes, limits: Limits) -> Iterator[Page]:
     file = pi_heif.open_heif(io.BytesIO(data), convert_hdr_to_8bit=False, hdr_to_16bit=False)
     images = sorted(file, key=lambda image: not image.info["primary"])
     limits.check_samples(sum(i.size[0] * i.size[1] * len(i.mode.split(";")[0]) for i in images))
-    boxes = top_boxes(data, b"meta")
+    boxes = dict(top_boxes(data))
     for image in images:
         info = image.info
-        pixels = np.asarray(image)[:, : image.size[0]]
+        # A copy: pi-heif frees its buffer with the image, whoever still views it.
+        pixels = np.asarray(image)[:, : image.size[0]].copy()
         if image.premultiplied_alpha:
             pixels = unpremultiplied(pixels, full_scale(pixels.dtype, info["bit_depth"]))
         # libheif has applied the container's rotation, which EXIF only repeats.
         exif = (info["exif"] or b"").removeprefix(PREFIX)
         tags = Tags(exif=exif, xmp=info.get("xmp"), orientation=1)
         profile = info.get("icc_profile") or None
-        note_colour(tags, boxes, profile is not None)
-        if top_boxes(data, b"moov"):
+        note_colour(tags, boxes[b"meta"], profile is not None)
+        if b"moov" in boxes:
             tags.lost.append("video track")
         yield Page(still(pixels, bit_depth=info["bit_depth"], profile=profile), tags)

@@ -95,7 +95,8 @@ def _decoded(stream: _Stream) -> NDArray[Any]:
     if not stream.ended and not simple:
         raise ImageError("the JPEG is cut short")
     four = stream.shape[2] == 4
-    pixels = imagecodecs.jpeg8_decode(stream.data, outcolorspace="CMYK" if four else None)
+    data: Any = stream.data  # Any buffer will do, whatever imagecodecs declares.
+    pixels = imagecodecs.jpeg8_decode(data, outcolorspace="CMYK" if four else None)
     # libjpeg paints what is missing mid-grey, and only warns.
     if simple and (not stream.ended or (pixels[-1, -1] == 128).any()):
         _require_every_block(stream)
@@ -112,10 +113,11 @@ def _require_every_block(stream: _Stream) -> None:
         if not stream.ended:
             raise ImageError("the JPEG is cut short")
         return
-    body = stream.data[:-2] if stream.ended else stream.data
+    # A broken download is often zeros to its full length, and zeros decode as blocks.
+    body = bytes(stream.data[:-2]) if stream.ended else bytes(stream.data).rstrip(b"\0")
     read_ahead = b"\xff\x00" * 8
     try:
-        with JpegImageFile(io.BytesIO(bytes(body) + read_ahead)) as image:
+        with JpegImageFile(io.BytesIO(body + read_ahead)) as image:
             image.draft(None, (1, 1))
             image.load()
     except OSError as error:

@@ -8,6 +8,7 @@ import imagecodecs
 import numpy as np
 
 from eigenpress.errors import ImageError
+from eigenpress.images.exif import PREFIX
 from eigenpress.images.page import Page, Tags, still
 from eigenpress.images.readers.boxes import top_boxes
 from eigenpress.limits import Limits
@@ -16,15 +17,16 @@ from eigenpress.picture import Mode
 _START = b"\xff\x4f\xff\x51"
 _CMYK = b"colr\x01\0\0\0\0\0\x0c"
 _GEOTIFF_BOX = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")
+_XMP_BOX = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
+_EXIF_BOX = b"JpgTiffExif->JP2"
 
 
 def read(data: bytes, limits: Limits) -> Iterator[Page]:
     boxed = not data.startswith(_START)
-    header = top_boxes(data, b"jp2h") if boxed else b""
-    stream = top_boxes(data, b"jp2c") if boxed else data
-    if _START not in stream[:20] or b"\xff\xd9" not in stream[-64:]:
+    boxes = list(top_boxes(data)) if boxed else [(b"jp2c", data)]
+    header, stream = (dict(boxes).get(kind, b"") for kind in (b"jp2h", b"jp2c"))
+    if not stream.startswith(_START) or b"\xff\xd9" not in stream[-64:]:
         raise ImageError("the JPEG 2000 is cut short")
-    stream = stream[stream.index(_START) :]
     right, bottom, left, top, *_, channels, precision = struct.unpack_from(">8IHB", stream, 8)
     limits.check_shape(1, bottom - top, right - left, 4 if b"pclr" in header else channels)
 
@@ -42,19 +44,25 @@ def read(data: bytes, limits: Limits) -> Iterator[Page]:
         mode = "bands"
     narrow = pixels.dtype == np.uint16 and depth > 8
     picture = still(pixels, mode, depth if narrow else None, profile=profile)
-    yield Page(picture, _tags(header, top_boxes(data, b"uuid", b"xml ") if boxed else b""))
+    yield Page(picture, _tags(header, boxes))
 
 
-def _tags(header: bytes, extras: bytes) -> Tags:
+def _tags(header: bytes, extras: list[tuple[bytes, bytes]]) -> Tags:
     tags = Tags()
     if match := re.search(rb"res[cd](.{10})", header, re.DOTALL):
         y, y_over, x, x_over, y_power, x_power = struct.unpack(">4H2b", match[1])
         if x_over and y_over:
             tags.set_resolution(x / x_over * 10.0**x_power, y / y_over * 10.0**y_power, 0.0254)
-    if (start := extras.find(_GEOTIFF_BOX)) >= 0:
-        from eigenpress.images.readers.tiff_tags import georeferencing_in
+    for kind, body in extras:
+        name, content = body[:16], body[16:]
+        if name == _GEOTIFF_BOX:
+            from eigenpress.images.readers.tiff_tags import georeferencing_in
 
-        tags.kept |= georeferencing_in(extras[start + len(_GEOTIFF_BOX) :])
-    elif extras:
-        tags.lost.append("other JPEG 2000 boxes")
+            tags.kept |= georeferencing_in(content)
+        elif name == _EXIF_BOX:
+            tags.exif = content.removeprefix(PREFIX)
+        elif name == _XMP_BOX:
+            tags.xmp = content
+        elif kind in (b"uuid", b"xml ", b"asoc"):
+            tags.lost.append("other JPEG 2000 boxes")
     return tags

@@ -24,7 +24,7 @@ def read(data: bytes, limits: Limits) -> Iterator[Page]:
         shape = (int(header[3]), int(header[2]), 3 if kind in b"36F" else 1)
         limits.check_shape(1, *shape)
         limits.check_samples(total := total + math.prod(shape))
-        dtype = np.dtype(">u2" if white > 255 else "u1")
+        dtype: np.dtype[Any] = np.dtype(">u2" if white > 255 else "u1")
         if kind in b"Ff":
             dtype = np.dtype("<f4" if white < 0 else ">f4")
         if kind in b"23":

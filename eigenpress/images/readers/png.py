@@ -17,12 +17,12 @@ from eigenpress.images import png_chunks as png
 from eigenpress.images.exif import PREFIX, as_text
 from eigenpress.images.page import Page, Tags, still
 from eigenpress.images.png_chunks import Frame, Header, chunk
+from eigenpress.images.readers.animation import Patch, composed
 from eigenpress.limits import Limits
 
 _MOST_METADATA_BYTES = 64 * 2**20
 # Inflating ahead costs two more copies of the image, so large ones go straight to libpng.
 _MOST_BYTES_INFLATED_AHEAD = 64 * 2**20
-_CLEAR, _RESTORE, _OVER = 1, 2, 1
 _STORAGE = (b"IHDR", b"PLTE", b"tRNS", b"acTL", b"bKGD", b"sBIT", b"hIST", b"sPLT", b"iDOT")
 
 Stream = list[memoryview]
@@ -59,7 +59,8 @@ def read(data: bytes, limits: Limits) -> Iterator[Page]:
             raise ImageError(f"the PNG is cut short: it holds {len(frames)} of {count} frames")
         if frames[0][1] is not stream:
             tags.lost.append("poster frame")
-        pixels = _composed(header, colours, frames)
+        patches = (_patch(header, colours, *frame) for frame in frames)
+        pixels = composed(len(frames), header.height, header.width, patches)
         durations = tuple(1000 * f.delay / (f.ticks_per_second or 100) for f, _ in frames)
         picture = replace(still(pixels[0]), pixels=pixels, durations=durations, loop=loop)
     else:
@@ -97,34 +98,11 @@ def _decoded(header: Header, colours: list[Any], stream: Stream) -> NDArray[Any]
     return np.atleast_3d(imagecodecs.png_decode(b"".join(pieces)))
 
 
-def _composed(
-    header: Header, colours: list[Any], frames: list[tuple[Frame, Stream]]
-) -> NDArray[Any]:
-    """Each frame as it is shown. Pillow blends partial alpha wrongly, and only in 8 bits."""
-    for index, (frame, stream) in enumerate(frames):
-        if frame.left + frame.width > header.width or frame.top + frame.height > header.height:
-            raise ImageError("the PNG is damaged: a frame lies outside the image")
-        patch = _decoded(header._replace(width=frame.width, height=frame.height), colours, stream)
-        if index == 0:
-            canvas = np.zeros((header.height, header.width, patch.shape[-1]), patch.dtype)
-            shown = np.empty((len(frames), *canvas.shape), canvas.dtype)
-        area = canvas[frame.top : frame.top + frame.height, frame.left : frame.left + frame.width]
-        before = area.copy() if frame.disposal == _RESTORE else 0
-        blends = frame.blending == _OVER and patch.shape[-1] in (2, 4)
-        area[...] = _over(patch, area) if blends else patch
-        shown[index] = canvas
-        if frame.disposal in (_CLEAR, _RESTORE):
-            area[...] = before
-    return shown
-
-
-def _over(front: NDArray[Any], back: NDArray[Any]) -> NDArray[Any]:
-    opaque = np.iinfo(front.dtype).max
-    cover = front[..., -1:] / opaque
-    behind = back[..., -1:] / opaque * (1 - cover)
-    alpha = cover + behind
-    colour = (front[..., :-1] * cover + back[..., :-1] * behind) / np.maximum(alpha, 1e-12)
-    return np.where(cover > 0, np.rint(np.concatenate([colour, alpha * opaque], axis=-1)), back)
+def _patch(header: Header, colours: list[Any], frame: Frame, stream: Stream) -> Patch:
+    if frame.left + frame.width > header.width or frame.top + frame.height > header.height:
+        raise ImageError("the PNG is damaged: a frame lies outside the image")
+    pixels = _decoded(header._replace(width=frame.width, height=frame.height), colours, stream)
+    return Patch(pixels, frame.left, frame.top, bool(frame.blending), frame.disposal)
 
 
 def _tags(found: dict[bytes, bytes], texts: list[tuple[bytes, bytes]]) -> tuple[Tags, bytes | None]:

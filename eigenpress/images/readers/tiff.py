@@ -34,11 +34,9 @@ _WITH_ALPHA: dict[Mode, Mode] = {plain: alpha for _, plain, alpha in _COLOURS.va
 
 
 def read(data: bytes, limits: Limits) -> Iterator[Page]:
-    # Left to itself, tifffile loads some vendors' later pages without their tags.
-    with tifffile.TiffFile(io.BytesIO(data), is_scanimage=False) as file:
-        every: list[Any] = [page.aspage() for page in file.pages]
+    with tifffile.TiffFile(io.BytesIO(data)) as file:
+        every = _linked_pages(file, data)
         _refuse_raw(every, data)
-        _require_last_page(file, data)
         pages = [page for page in every if not page.is_reduced] or every[:1]
         stack = _packed_stack(file, every)
         sizes = [_checked_size(page, limits) for page in pages]
@@ -69,18 +67,30 @@ def read(data: bytes, limits: Limits) -> Iterator[Page]:
 def _refuse_raw(pages: list[Any], data: bytes) -> None:
     """A raw file is a TIFF whose first page is only a preview."""
     for first in pages[:1]:
-        inner = [page.aspage() for page in first.pages or ()]
+        inner = [_page_at(first.parent, link, 0) for link in first.subifds or ()]
         sensor = any(page.photometric in _RAW for page in (first, *inner))
         if sensor or first.is_dng or data[8:10] == b"CR":
             raise ImageError("this is a camera's raw file; develop it to TIFF or JPEG first")
 
 
-def _require_last_page(file: Any, data: bytes) -> None:
-    """At a link past the end of the file, tifffile logs a line and stops."""
-    at, layout = file.pages.next_page_offset, file.tiff.offsetformat
-    link = data[at : at + file.tiff.offsetsize] if at else b""
-    if len(link) < file.tiff.offsetsize or struct.unpack(layout, link)[0] + 8 > len(data):
-        raise ImageError("the TIFF is cut short")
+def _linked_pages(file: Any, data: bytes) -> list[Any]:
+    """tifffile would follow a circle of links for ever, and stop quietly at a broken one."""
+    pages: dict[int, Any] = {}
+    form = file.tiff
+    link = struct.unpack_from(form.offsetformat, data, form.offsetsize)[0]
+    while link and link not in pages:
+        if link + form.tagnosize > len(data):
+            raise ImageError("the TIFF is cut short")
+        pages[link] = _page_at(file, link, len(pages))
+        count = struct.unpack_from(form.tagnoformat, data, link)[0]
+        end = link + form.tagnosize + count * form.tagsize
+        link = struct.unpack_from(form.offsetformat, data, end)[0]
+    return list(pages.values())
+
+
+def _page_at(file: Any, offset: int, index: int) -> Any:
+    file.filehandle.seek(offset)
+    return tifffile.TiffPage(file, index=index)
 
 
 def _require_segments(page: Any, size: int) -> None:
@@ -115,7 +125,9 @@ def _checked_size(page: Any, limits: Limits) -> int:
 def _samples(page: Any, stack: Any = None) -> NDArray[Any]:
     """The stored values as (frames, H, W, samples)."""
     planes, depth, height, width, interleaved = page.shaped
-    values = (stack or page).asarray().reshape(-1, planes, depth, height, width, interleaved)
+    values: NDArray[Any] = (
+        (stack or page).asarray().reshape(-1, planes, depth, height, width, interleaved)
+    )
     return np.moveaxis(values, 1, -1).reshape(-1, height, width, planes * interleaved)
 
 
@@ -124,7 +136,10 @@ def _needs_libtiff(page: Any) -> bool:
     separate = page.planarconfig == tifffile.PLANARCONFIG.SEPARATE
     converted = page.compression in (*_JPEG, COMPRESSION.WEBP) and not separate
     ycbcr = page.photometric == PHOTOMETRIC.YCBCR and not converted
-    return bool(ycbcr or page.compression == COMPRESSION.OJPEG)
+    planes = separate and page.photometric == PHOTOMETRIC.RGB and page.compression in _JPEG
+    return bool(
+        ycbcr or (planes and page.samplesperpixel == 3) or page.compression == COMPRESSION.OJPEG
+    )
 
 
 def _through_libtiff(data: bytes, page: Any) -> Picture:

@@ -53,7 +53,7 @@ def descriptive_exif(parsed: Any) -> bytes | None:
     """What a TIFF directory says about its picture, as an EXIF block of its own."""
     values = {code: parsed[code] for code in exif.DESCRIPTIVE if code in parsed}
     values.pop(DESCRIPTION, None)
-    entries = exif.as_written(values) | exif.inner_directories(parsed)
+    entries = exif.writable(values) | exif.inner_directories(parsed)
     return exif.build(entries) if entries else None
 
 

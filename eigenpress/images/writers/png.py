@@ -69,7 +69,7 @@ def _stored(stripe: NDArray[Any], picture: Picture) -> NDArray[np.uint8]:
 
 def _delay(milliseconds: float) -> tuple[int, int]:
     seconds = min(Fraction(milliseconds) / 1000, Fraction(65535))
-    return seconds.limit_denominator(int(65535 / max(seconds, 1))).as_integer_ratio()
+    return seconds.limit_denominator(int(65535 / max(float(seconds), 1))).as_integer_ratio()
 
 
 def _descriptions(picture: Picture) -> Iterator[tuple[bytes, bytes]]:

@@ -102,16 +102,12 @@ def _tags(run: Picture) -> tuple[list[Any], dict[int, dict[int, Any]]]:
 
 
 def _append_directories(file: io.BytesIO, directories: dict[int, dict[int, Any]]) -> None:
-    from PIL.TiffImagePlugin import ImageFileDirectory_v2
-
     file.seek(0)
     with tifffile.TiffFile(file) as written:
         places = {code: written.pages.first.tags[code + 1].offset for code in directories}
     for code, entries in directories.items():
-        directory = ImageFileDirectory_v2(prefix=b"II", group=code)
-        directory.update(entries)
         file.write(bytes(file.seek(0, io.SEEK_END) % 2))
         start = file.tell()
-        file.write(directory.tobytes(start))
+        file.write(exif.directory_bytes(entries, code, start))
         file.seek(places[code])
         file.write(struct.pack("<HHII", code, 4, 1, start))
