@@ -1,32 +1,38 @@
-"""Which method to try first, and whether an exact file could do better, from a few rows."""
+"""Which method to try first, and whether an exact page could do better, from a few rows."""
 
 import math
+import operator
 from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenpress.codec import goals
-from eigenpress.codec.exact import Care
+from eigenpress.codec import exact, goals
 from eigenpress.codec.work import Order
 from eigenpress.kernels.device import Array, to_host
 from eigenpress.options import Options
 from eigenpress.picture import Picture
 
 _ROWS, _FRAMES, _CHANNELS = 24, 3, 4
+# Photos have a novelty of 0.5 or more, and screenshots one below 0.1.
 _GRAPHICS_NOVELTY = 0.3
+# The least that an exact page takes for each byte of its novel pixels, as a rule. Graphics repeat
+# themselves. Where a photo's lossy page is that large, it is dithered or wanted nearly exact.
+_LEAST_FOR_GRAPHICS, _LEAST_IN_A_BUDGET, _LEAST_FOR_PHOTOS = 0.05, 0.2, 0.4
+_TABLE_BYTES = 500
 _TINY_PIXELS = 64
+_TRIAL_BAND, _TRIAL_SHARE, _TRIAL_SLACK = 8, 16, 1.1
 
 
 def first_method(picture: Picture, options: Options) -> str:
-    if goals.is_lossless(picture, options) and options.method != "patch":
-        return "exact"
-    return (
-        ("plane" if options.max_error is None else "exact")
-        if options.method == "auto"
-        else options.method
-    )
+    if not goals.is_lossless(picture, options):
+        return "patch" if options.method == "auto" else options.method
+    frames, _, _, channels = picture.pixels.shape
+    # On one 8-bit picture WebP is as small and as quick. With more to share, `patch` gains 10-40%.
+    has_more = picture.bit_depth > 8 or (picture.bit_depth == 8 and (frames > 1 or channels > 4))
+    wants_patch = options.method == "patch" or (options.method == "auto" and has_more)
+    return "patch" if wants_patch and picture.pixels.dtype.kind != "f" else "exact"
 
 
 def novelty(pixels: Array) -> NDArray[Any]:
@@ -34,28 +40,47 @@ def novelty(pixels: Array) -> NDArray[Any]:
     images, frames, height, width, channels = pixels.shape
     if min(height, width) < 2:
         return np.ones(images)
-    step = math.ceil((height - 1) / _ROWS) | 1
+    step = max(math.ceil(height / _ROWS), min(5, height - 1)) | 1
     some = pixels[:, :: math.ceil(frames / _FRAMES), ..., :: math.ceil(channels / _CHANNELS)]
     rows, above = some[:, :, 1::step], some[:, :, :-1:step]
 
     def unlike(a: Array, b: Array) -> Array:
         differs = a != b
-        return reduce(lambda x, y: x | y, (differs[..., c] for c in range(differs.shape[-1])))
+        return reduce(operator.or_, (differs[..., c] for c in range(differs.shape[-1])))
 
     new = unlike(rows, above)[..., 1:] & unlike(rows[..., 1:, :], rows[..., :-1, :])
     return np.asarray(to_host(new.sum((1, 2, 3))) / math.prod(new.shape[1:]))
 
 
-def exact_may_win(order: Order, lossy_bytes: int, novel: float) -> bool:
+def exact_may_win(order: Order, lossy_bytes: int, novel: float, options: Options) -> bool:
     """Whether an exact page might be smaller than the lossy one, or within the budget."""
-    pixels = order.picture.pixels
-    count = math.prod(pixels.shape[:3])
-    to_beat = max(lossy_bytes, order.budget or 0)
-    share = 0.03 if novel < _GRAPHICS_NOVELTY else 0.25
-    return count <= _TINY_PIXELS or bool(to_beat > share * novel * pixels.nbytes)
+    pixels, budget = order.picture.pixels, order.budget or 0
+    if math.prod(pixels.shape[:3]) <= _TINY_PIXELS or goals.is_lossless(order.picture, options):
+        return True
+    novel_bytes = novel * pixels.nbytes
+    if novel < _GRAPHICS_NOVELTY:
+        return bool(max(lossy_bytes, budget) > _LEAST_FOR_GRAPHICS * novel_bytes)
+    if order.budget is None:
+        return bool(lossy_bytes > _LEAST_FOR_PHOTOS * novel_bytes + _TABLE_BYTES)
+    return bool(
+        budget > _LEAST_IN_A_BUDGET * novel_bytes or not 0.9 * budget < lossy_bytes <= budget
+    )
 
 
-def care_for(novel: float, options: Options) -> Care:
+def fails_its_trial(samples: NDArray[Any], to_beat: int, novel: float) -> bool:
+    """Whether some bands of rows show that a large exact page would lose.
+
+    The bands are no guide to graphics, which copy from far away.
+    """
+    rows = samples.reshape(-1, *samples.shape[2:])
+    chosen = np.arange(len(rows)) // _TRIAL_BAND % _TRIAL_SHARE == _TRIAL_SHARE // 2
+    if novel < _GRAPHICS_NOVELTY or chosen.sum() < 2 * _TRIAL_BAND:
+        return False
+    estimate = len(exact.encode(rows[chosen][None])) / chosen.mean()
+    return bool(estimate > _TRIAL_SLACK * to_beat)
+
+
+def care_for(novel: float, options: Options) -> exact.Care:
     if options.effort == "max":
-        return Care.UTMOST
-    return Care.THOROUGH if novel < _GRAPHICS_NOVELTY else Care.QUICK
+        return exact.Care.UTMOST
+    return exact.Care.THOROUGH if novel < _GRAPHICS_NOVELTY else exact.Care.QUICK

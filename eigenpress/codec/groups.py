@@ -15,7 +15,7 @@ from eigenpress.picture import Picture
 MAX_MEMBERS = 64
 MAX_SAMPLES = 2**28
 _SKETCH_SIDE, _REACH = 48, 3
-# The cosine of two sketches is near 0 for unrelated photos, and above 0.5 for one camera's frames.
+# The cosine of two sketches is near 0 for unrelated photos, and 0.3 to 0.9 for one camera's frames.
 _LIKENESS = 0.25
 
 

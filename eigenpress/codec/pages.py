@@ -2,21 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from eigenpress.codec import auto, exact, goals
-from eigenpress.codec.container import EXACT
+from eigenpress.codec import auto, goals
+from eigenpress.codec.fallback import exact_outcomes
 from eigenpress.codec.lossy import LossyCoder
 from eigenpress.codec.survey import Survey, survey
 from eigenpress.codec.work import Order, Outcome
 from eigenpress.errors import EigenpressError, LimitError, TargetError
 from eigenpress.kernels.device import (
     CPU,
-    Array,
     Device,
     namespace_of,
     rows_of,
@@ -70,27 +67,7 @@ def _encode_batch(
         outcomes = LossyCoder(orders, scene, method, options, device).run()
     if device.is_gpu and namespace_of(like.pixels) is np and outcomes:
         _bring_home(outcomes, scene)
-
-    chooses = options.method == "auto"
-    missing = [i for i in range(len(orders)) if i not in outcomes]
-    if options.rank or options.energy:
-        missing = [i for i in missing if not scene.count[i].any()]
-    if chooses or missing:
-        novel = auto.novelty(pixels).tolist()
-        rivals = [
-            i
-            for i in outcomes
-            if chooses and auto.exact_may_win(orders[i], outcomes[i].size, novel[i])
-        ]
-        wanted = missing + rivals
-        sources = [orders[i].picture.pixels for i in wanted]
-        on_host = CPU.stack(sources) if sources and namespace_of(like.pixels) is not np else sources
-        for i, samples in zip(wanted, on_host, strict=True):
-            found = _exactly(
-                orders[i], samples, scene, i, auto.care_for(novel[i], options), options
-            )
-            if i not in outcomes or found.size <= max(outcomes[i].size, orders[i].budget or 0):
-                outcomes[i] = found
+    outcomes |= exact_outcomes(orders, scene, outcomes, options)
     unfit = TargetError("its values are too large or too close together for a truncated SVD")
     return [outcomes.get(i, unfit) for i in range(len(orders))]
 
@@ -107,25 +84,3 @@ def _bring_home(outcomes: dict[int, Outcome], scene: Survey) -> None:
     )
     for i, pixels, frame_scores in zip(images, to_host(decoded), scores, strict=True):
         outcomes[i].decoded, outcomes[i].ssims = pixels, frame_scores
-
-
-def _exactly(
-    order: Order, samples: Any, scene: Survey, image: int, care: exact.Care, options: Options
-) -> Outcome:
-    picture = order.picture
-    decoded = picture.pixels
-    if picture.has_alpha and options.method != "exact" and not goals.is_lossless(picture, options):
-        samples, decoded = _without_hidden(samples), _without_hidden(decoded)
-    sections = order.blank.sections | {EXACT: exact.encode(samples, care)}
-    return Outcome(
-        page=replace(order.blank, sections=sections),
-        decoded=decoded,
-        method="exact",
-        device=CPU.name,
-        peaks=scene.peaks(image, picture.names is not None),
-        counts=scene.count[image].tolist(),
-    )
-
-
-def _without_hidden(pixels: Array) -> Array:
-    return namespace_of(pixels).where(pixels[..., -1:] == 0, pixels.dtype.type(0), pixels)

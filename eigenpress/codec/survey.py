@@ -21,6 +21,7 @@ _FLOAT_SPREAD = (1e-100, 1e100)
 class Survey:
     """Pixels and masks are (images, frames, height, width, channels), on the pixels' device."""
 
+    pixels: Array
     colour: Array
     alpha: Array | None
     nodata: Any
@@ -91,6 +92,7 @@ def survey(pixels: Array, like: Picture, keep_hidden: bool) -> Survey:
         high = (colour if counted is None else xp.where(counted, colour, lowest)).max(_FRAME)
         low, high = to_host(xp.stack([low, high]))
     return Survey(
+        pixels=pixels,
         colour=colour,
         alpha=pixels[..., -1:] if like.has_alpha else None,
         nodata=nodata,

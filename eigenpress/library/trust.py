@@ -3,7 +3,6 @@
 import logging
 import threading
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -17,8 +16,13 @@ from eigenpress.picture import Picture
 
 _log = logging.getLogger(__name__)
 _checking = threading.Lock()
+_faults: dict[str, str | None] = {}
 
-TRIAL_OPTIONS = (Options(psnr=36, method="plane"),)
+TRIAL_OPTIONS = (
+    Options(psnr=36, method="patch"),
+    Options(max_error=2, method="patch"),
+    Options(psnr=36, method="plane"),
+)
 _SIZE_TOLERANCE = 1.05
 
 
@@ -28,8 +32,9 @@ def checked_device(choice: DeviceChoice = "auto") -> Device:
     if not device.is_gpu:
         return device
     with _checking:
-        fault = _fault_of(replace(device, may_fall_back=False))
-    if fault is None:
+        if device.name not in _faults:
+            _faults[device.name] = _fault_of(replace(device, may_fall_back=False))
+    if (fault := _faults[device.name]) is None:
         return device
     if choice == "gpu":
         raise DeviceError(f"device=gpu was asked for, but {fault}")
@@ -46,7 +51,6 @@ def trial_images() -> list[Input]:
     return [Input(name="trial", picture=picture) for picture in pictures]
 
 
-@cache
 def _fault_of(device: Device) -> str | None:
     try:
         fault = next(filter(None, (_disagreement(device, each) for each in TRIAL_OPTIONS)), None)

@@ -124,9 +124,8 @@ def test_a_gpu_that_disagrees_with_the_cpu_is_not_used(
         return [replace(each, payload=coded[0].payload) for each in coded]
 
     monkeypatch.setattr(module, "encode", faulty)
-    trust._fault_of.cache_clear()
+    monkeypatch.setattr(trust, "_faults", {})
     assert eigenpress.compress(photo()).report.device == "cpu"
     assert "failed its check against the CPU" in caplog.text
     with pytest.raises(DeviceError, match="failed its check"):
         eigenpress.compress(photo(), device="gpu")
-    trust._fault_of.cache_clear()
