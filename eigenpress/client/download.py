@@ -1,75 +1,68 @@
-"""Saving a job's files into a folder, without replacing anything that is there."""
+"""Fetching a job's files as small archives, so that a retry repeats little."""
 
-import filecmp
-import os
-from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+import tempfile
+import zipfile
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import httpx
 
 from eigenpress.client.connection import Connection
-from eigenpress.images.names import UniqueNames
-from eigenpress.images.whole import open_whole
+from eigenpress.client.folder import Folder
+from eigenpress.client.runs import runs
+from eigenpress.errors import OutputError, ServiceError
 
-_THREADS = 4
+Image = dict[str, Any]
 
-
-@dataclass(frozen=True)
-class _File:
-    address: str
-    path: Path
-    namesakes: list[Path]
-    """What already lies under its name, and under the variants before `path`."""
-
-    def save(self, response: httpx.Response) -> Path:
-        with open_whole(self.path) as file:
-            file.writelines(response.iter_bytes())
-        for earlier in self.namesakes:
-            if earlier.is_file() and filecmp.cmp(earlier, self.path, shallow=False):
-                self.path.unlink()
-                return earlier
-        return self.path
+WINDOW_IMAGES = 500
+_WINDOW_SAMPLES = 2**27
+_CHUNK_BYTES = 2**20
+_ARCHIVE_FOLDERS = {"compressed": "compressed", "reconstruction": "reconstructions"}
 
 
-def addresses_of(images: Iterable[Mapping[str, Any]], kinds: Iterable[str]) -> dict[str, str]:
-    """The address, under the job, of each file by name. The members of a group share one."""
-    addresses = {"report.csv": "report.csv"}
-    for image in images:
-        for kind in kinds:
-            if name := image["files"].get(kind):
-                addresses.setdefault(name, f"images/{int(image['n'])}/{kind}")
-    return addresses
+def download(
+    connection: Connection,
+    job_path: str,
+    images: Sequence[Image],
+    folder: Folder,
+    reconstructions: bool,
+) -> None:
+    kinds = list(_ARCHIVE_FOLDERS) if reconstructions else ["compressed"]
+    done = 0
+    for window in runs(images, _samples_of, WINDOW_IMAGES, _WINDOW_SAMPLES):
+        connection.progress.stage("Downloading", done, len(images))
+        query = {"start": window[0]["n"], "stop": window[-1]["n"] + 1}
+        query |= {} if reconstructions else {"only": "compressed"}
+        names = {
+            f"{_ARCHIVE_FOLDERS[kind]}/{name}": name
+            for image in window
+            for kind in kinds
+            if (name := image["files"].get(kind))
+        }
+        connection.send(partial(_unpack, names, folder), "GET", f"{job_path}/archive", params=query)
+        done += len(window)
+
+    def save_table(response: httpx.Response) -> None:
+        folder.save("report.csv", response.iter_bytes())
+
+    connection.send(save_table, "GET", f"{job_path}/report.csv")
+    connection.progress.stage("Downloading", done, len(images))
 
 
-def fetch(
-    connection: Connection, job_path: str, addresses: Mapping[str, str], folder: Path
-) -> list[Path]:
-    place = partial(_placed, folder, UniqueNames())
-    files = [place(name, f"{job_path}/{address}") for name, address in addresses.items()]
-    saved: list[Path] = []
-    pool = ThreadPoolExecutor(_THREADS)
+def _samples_of(image: Image) -> int:
+    return int(image["width"] * image["height"] * image["channels"] * image["frames"])
+
+
+def _unpack(names: dict[str, str], folder: Folder, response: httpx.Response) -> None:
     try:
-        for path in pool.map(lambda file: connection.send(file.save, "GET", file.address), files):
-            saved.append(path)
-            connection.progress.stage("Downloading", len(saved), len(files))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    pairs = zip(files, saved, strict=True)
-    if moved := [path for file, path in pairs if file.namesakes and path != file.namesakes[0]]:
-        connection.progress.note(
-            f"Other files already had {len(moved):,} of the names, and were kept. "
-            f"The new ones are numbered, as in {moved[-1]}"
-        )
-    return saved
-
-
-def _placed(folder: Path, names: UniqueNames, name: str, address: str) -> _File:
-    """Each claim gives a new variant of the name, and none can leave the folder."""
-    namesakes = []
-    while os.path.lexists(path := folder / names.claim(name)):
-        namesakes.append(path)
-    return _File(address, path, namesakes)
+        with tempfile.TemporaryFile() as spool:
+            spool.writelines(response.iter_bytes())
+            with zipfile.ZipFile(spool) as archive:
+                for entry, name in names.items():
+                    with archive.open(entry) as file:
+                        folder.save(name, iter(partial(file.read, _CHUNK_BYTES), b""))
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise ServiceError(f"the service sent a damaged archive: {error}") from error
+    except OSError as error:
+        raise OutputError(f"cannot write a temporary file: {error.strerror}") from error

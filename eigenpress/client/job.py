@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
-from eigenpress.client import download, upload
+from eigenpress.client import upload
 from eigenpress.client.connection import Connection
+from eigenpress.client.download import download
+from eigenpress.client.folder import Folder
 from eigenpress.errors import ServiceError
 from eigenpress.images.sources import StrPath, walk
 from eigenpress.options import Options
@@ -92,9 +94,14 @@ class Job:
 
     def download(self, folder: StrPath, reconstructions: bool = True) -> list[Path]:
         """Wait, then save the `.eigp` files, the reconstructions and a table of the reports."""
-        kinds = ("compressed", "reconstruction") if reconstructions else ("compressed",)
-        addresses = download.addresses_of(self.wait()._images(brief=True), kinds)
-        return download.fetch(self._connection, self._path, addresses, Path(folder))
+        images, out = list(self.wait()._images(status="ok", brief=True)), Folder(Path(folder))
+        download(self._connection, self._path, images, out, reconstructions)
+        if out.renamed:
+            self._connection.progress.note(
+                f"Other files already had {len(out.renamed):,} of the names, and were kept. "
+                f"The new ones are numbered, as in {out.renamed[0]}"
+            )
+        return list(out.saved.values())
 
     def fill(self, paths: Paths, exclude: Path | None = None) -> Self:
         """Upload what this open job lacks of `paths`, and seal it. `exclude` is not entered."""

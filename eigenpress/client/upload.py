@@ -1,11 +1,12 @@
 """Filling an open job, a bounded part at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import IO
 
 from eigenpress.client.connection import Connection, TooLargeError
+from eigenpress.client.runs import runs
 from eigenpress.errors import ImageError
 from eigenpress.images.sources import Source
 from eigenpress.report import Report
@@ -28,23 +29,11 @@ class Upload:
         self.not_sent += [source.problem for source in sources if source.problem]
         images = [source for source in sources if not source.problem]
         sent = 0
-        for part in self._parts(images):
+        for part in runs(images, lambda source: source.size, PART_FILES, self.part_bytes):
             self.connection.progress.stage("Uploading", sent, len(images))
             self._send_or_split(part)
             sent += len(part)
         self.connection.progress.stage("Uploading", sent, len(images))
-
-    def _parts(self, sources: Sequence[Source]) -> Iterator[list[Source]]:
-        part: list[Source] = []
-        size = 0
-        for source in sources:
-            if part and (len(part) == PART_FILES or size + source.size > self.part_bytes):
-                yield part
-                part, size = [], 0
-            part.append(source)
-            size += source.size
-        if part:
-            yield part
 
     def _send_or_split(self, part: list[Source]) -> None:
         try:

@@ -1,6 +1,8 @@
+import io
 import json
 import shutil
 import socket
+import zipfile
 from collections import Counter
 from dataclasses import replace
 
@@ -10,7 +12,7 @@ from PIL import Image
 
 import eigenpress
 from eigenpress import Client
-from eigenpress.client import upload
+from eigenpress.client import download, upload
 from eigenpress.errors import JobNotFoundError, OptionError, ServiceError
 from tests.client.proxy import Answer, proxy
 
@@ -26,11 +28,12 @@ def assert_exact_results(folder, pixels):
 
 
 @pytest.fixture
-def one_file_a_part(monkeypatch):
+def small_requests(monkeypatch):
     monkeypatch.setattr(upload, "PART_FILES", 1)
+    monkeypatch.setattr(download, "WINDOW_IMAGES", 2)
 
 
-@pytest.mark.usefixtures("one_file_a_part")
+@pytest.mark.usefixtures("small_requests")
 @pytest.mark.parametrize("zipped", [False, True])
 def test_results_come_back_in_the_same_structure(service, photos, tmp_path, zipped):
     folder, pixels = photos
@@ -48,7 +51,8 @@ def test_results_come_back_in_the_same_structure(service, photos, tmp_path, zipp
     assert len(saved) == len(files_in(tmp_path / "out")) == 7
 
 
-def test_a_group_is_saved_once(service, tmp_path):
+def test_a_group_is_saved_once(service, tmp_path, monkeypatch):
+    monkeypatch.setattr(download, "WINDOW_IMAGES", 2)
     still = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
     for n in range(3):
         Image.fromarray(still).save(tmp_path / f"{n}.png")
@@ -59,7 +63,7 @@ def test_a_group_is_saved_once(service, tmp_path):
     assert eigenpress.read(group).names == ("0.png", "1.png", "2.png")
 
 
-@pytest.mark.usefixtures("one_file_a_part")
+@pytest.mark.usefixtures("small_requests")
 def test_every_first_answer_may_be_lost(service, photos, tmp_path):
     folder, pixels = photos
     seen = Counter()
@@ -92,7 +96,7 @@ def test_a_full_backlog_is_waited_out_aloud(service, photos, caplog):
     assert caplog.text.count("429 Too Many Requests") == 1
 
 
-@pytest.mark.usefixtures("one_file_a_part")
+@pytest.mark.usefixtures("small_requests")
 def test_a_broken_upload_goes_on_with_what_is_missing(service, photos, tmp_path):
     folder, pixels = photos
 
@@ -128,15 +132,21 @@ def test_a_download_replaces_nothing(service, photos):
 
 def test_a_servers_names_stay_inside_the_folder(service, photos, tmp_path):
     names = ["../up.eigp", str(tmp_path / "absolute.eigp"), "a\\..\\..\\back.eigp"]
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for name in (*names, "../../unlisted.eigp"):
+            zipped.writestr(f"compressed/{name}", name)
 
     def rename(method, path, forward):
         answer = forward()
-        if not path.endswith("/images"):
-            return answer
-        listing = json.loads(answer.body)
-        for image, name in zip(listing["items"], names, strict=True):
-            image["files"] = {"compressed": name}
-        return replace(answer, body=json.dumps(listing).encode())
+        if path.endswith("/archive"):
+            return replace(answer, body=archive.getvalue())
+        if path.endswith("/images"):
+            listing = json.loads(answer.body)
+            for image, name in zip(listing["items"], names, strict=True):
+                image["files"] = {"compressed": name}
+            return replace(answer, body=json.dumps(listing).encode())
+        return answer
 
     before = files_in(tmp_path)
     with proxy(service.url, rename) as url, Client(url) as client:
