@@ -61,18 +61,23 @@ def submit(
     from eigenpress.client import Client
     from eigenpress.images.sources import walk
 
+    if paths:
+        walk(paths)  # A wrong path is refused before there is a job.
+    if job_id:
+        with Client(url, api_key) as client:
+            options = _kept_options(options, client.job(job_id).options)
+
     with Tally(options, as_json=as_json) as tally, Client(url, api_key, progress=tally) as client:
-        if paths:
-            walk(paths)  # A wrong path is refused before there is a job.
         if job_id:
             job = client.job(job_id)
-            _check_same(options, job.options)
         else:
             job = client.open_job(reconstructions=reconstructions, **options.to_dict())
             tally.note(f"Job {job.id}, also on the page: {job.page}")
         try:
             if paths and job.state == "open":
                 job.fill(paths, exclude=output)
+            elif paths:
+                tally.note("The job takes no more files, so nothing is sent.")
             job.download(output, reconstructions)
         except (EigenpressError, KeyboardInterrupt):
             tally.note(
@@ -84,8 +89,9 @@ def submit(
     raise typer.Exit(tally.exit_status)
 
 
-def _check_same(given: Options, of_job: Options) -> None:
+def _kept_options(given: Options, of_job: Options) -> Options:
     defaults, kept = Options().to_dict(), of_job.to_dict()
     for name, value in given.to_dict().items():
         if value not in (defaults.get(name), kept.get(name)):
             raise OptionError(f"a job keeps its options, and this one's {name} is not {value}")
+    return of_job

@@ -103,8 +103,9 @@ class Connection:
             raise ServiceError(f"{self.url} does not answer like an Eigenpress service") from error
 
     def _fault_of(self, response: httpx.Response) -> str:
-        if _is_problem(response):
-            return str(self._parsed(response)["detail"])
+        detail = _is_problem(response) and self._parsed(response).get("detail")
+        if detail and detail != response.reason_phrase:
+            return str(detail)
         return f"{self.url} answered {response.status_code} {response.reason_phrase}"
 
     @staticmethod

@@ -70,7 +70,8 @@ export class Inspector {
 
 function figures(report) {
   const rows = {
-    Size: `${bytes(report.compressed_bytes)} from ${bytes(report.source_bytes)}`,
+    Source: bytes(report.source_bytes),
+    Result: bytes(report.compressed_bytes),
     "Bits per pixel": number(report.bits_per_pixel),
     PSNR: psnr(report),
     SSIM: fixed(report.ssim, 4),

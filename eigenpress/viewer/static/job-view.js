@@ -112,6 +112,8 @@ export class JobView {
         this.#action(job.cancelled ? "Resume" : "Retry failed", post("retry")),
       this.#action("Delete", () => this.#delete(job), "danger"),
       finishedCount(job) > 0 && downloadLink("CSV", urlOf(`${this.path}/report.csv`)),
+      job.succeeded > 0 &&
+        downloadLink(".eigp only", urlOf(`${this.path}/archive?only=compressed`)),
       job.succeeded > 0 && downloadLink("Download all", urlOf(`${this.path}/archive`), "primary"),
     ];
   }
