@@ -1,5 +1,7 @@
 """The `eigenpress` command. Each command imports its work only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -55,6 +57,7 @@ for _module in (compress, decompress, info, serve, worker, submit, doctor):
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Collecting numba's objects on the way out takes 0.1 s.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A name must print under any encoding.
             stream.reconfigure(errors="backslashreplace")

@@ -103,7 +103,7 @@ def assemble(pages: Iterable[Page], keep_metadata: bool) -> tuple[Picture, list[
     if not runs:
         raise ImageError("the file holds no image")
     first, *rest = map(_joined, runs)
-    return replace(first, more_pages=tuple(rest)), list(dropped)
+    return replace(first, more_pages=tuple(rest)) if rest else first, list(dropped)
 
 
 def _continues(first: Picture, page: Picture) -> bool:

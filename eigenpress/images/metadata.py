@@ -6,43 +6,35 @@ from dataclasses import replace
 from typing import Any
 
 from eigenpress.images.exif import ExifFacts, as_text, read_exif, upright_exif
+from eigenpress.images.orientation import SIDEWAYS, upright
 from eigenpress.images.page import Page, Tags
 from eigenpress.picture import Picture
 
-# For each EXIF orientation: whether to transpose, then the steps along rows and columns.
-_TURNS = {
-    2: (False, 1, -1),
-    3: (False, -1, -1),
-    4: (False, -1, 1),
-    5: (True, 1, 1),
-    6: (True, 1, -1),
-    7: (True, -1, -1),
-    8: (True, -1, 1),
-}
 _XMP_ORIENTATION = re.compile(rb"""(tiff:Orientation(?:=["']|>))(\d)""")
 _XMP_RIGHTS = re.compile(r"<dc:rights>\s*<rdf:Alt>\s*<rdf:li[^>]*>([^<]*)")
 _XMP_DATES = ("exif:DateTimeOriginal", "photoshop:DateCreated", "xmp:CreateDate")
 _ISO_DATE = r"(\d{4})-(\d\d)-(\d\d)(?:T(\d\d:\d\d)(:\d\d)?[.\d]*([+-]\d\d:\d\d)?)?"
 _IPTC_DATE, _IPTC_TIME, _IPTC_COPYRIGHT = 55, 60, 116
+_NO_TAGS = Tags()
 COPYRIGHT_TEXT, DATE_TEXT = "Copyright", "Creation Time"
 
 
 def settle(page: Page, keep_metadata: bool) -> tuple[Picture, list[str]]:
     """The page upright with the metadata that it keeps, and the names of what it drops."""
     picture, tags = page.picture, page.tags
+    if tags == _NO_TAGS:
+        return picture, []
     if (facts := read_exif(tags.exif) if tags.exif else ExifFacts()) is None:
         facts, tags = ExifFacts(), replace(tags, exif=None, lost=[*tags.lost, "damaged EXIF"])
     if facts.resolution and _lacks_unit(tags):
         tags.set_resolution(*facts.resolution)
     kept = tags.kept | _credits(tags, facts)
 
-    pixels = picture.pixels
-    if turn := _TURNS.get(tags.orientation or facts.orientation or _xmp_orientation(tags.xmp)):
-        transposed, down, across = turn
-        pixels = (pixels.swapaxes(1, 2) if transposed else pixels)[:, ::down, ::across]
-        if transposed and "resolution" in kept:
-            x, y, unit = kept["resolution"]
-            kept["resolution"] = [y, x, unit]
+    orientation = tags.orientation or facts.orientation or _xmp_orientation(tags.xmp)
+    pixels = upright(picture.pixels, orientation)
+    if orientation in SIDEWAYS and "resolution" in kept:
+        x, y, unit = kept["resolution"]
+        kept["resolution"] = [y, x, unit]
 
     text = {k: v for k, v in tags.text.items() if k not in (COPYRIGHT_TEXT, DATE_TEXT)}
     dropped = list(tags.lost)

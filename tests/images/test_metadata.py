@@ -60,6 +60,11 @@ def test_orientation_is_applied_once(format, orientation, through_pillow):
     assert mean_error(np.asarray(ImageOps.exif_transpose(opened(picture))), upright) < 2
 
 
+def test_a_photo_of_several_tiles_is_turned_whole():
+    pixels = scene(height=300, width=530)
+    assert (first_frame(saved(pixels, "PNG", exif=exif({274: 8}))) == np.rot90(pixels)).all()
+
+
 def test_orientation_is_found_after_the_pixels_and_in_xmp_alone():
     late = with_png_chunk(saved(scene(), "PNG"), b"eXIf", exif({274: 6})[6:], at_end=True)
     for data in (late, saved(scene(), "JPEG", xmp=XMP)):

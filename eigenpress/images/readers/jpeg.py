@@ -126,7 +126,7 @@ def _require_every_block(stream: _Stream) -> None:
 
 def _tags(stream: _Stream) -> Tags:
     exif, xmp = stream.bodies(jpeg.APP1, PREFIX), stream.bodies(jpeg.APP1, jpeg.XMP)
-    tags = Tags(exif=b"".join(exif), xmp=xmp[0] if xmp else None)
+    tags = Tags(exif=b"".join(exif) or None, xmp=xmp[0] if xmp else None)
     tags.iptc = jpeg.iptc_within(b"".join(stream.bodies(jpeg.APP13, jpeg.PHOTOSHOP)))
     if comments := stream.bodies(jpeg.COMMENT, b""):
         tags.text["Comment"] = as_text(b"\n".join(comments))

@@ -106,7 +106,7 @@ def _patch(header: Header, colours: list[Any], frame: Frame, stream: Stream) -> 
 
 
 def _tags(found: dict[bytes, bytes], texts: list[tuple[bytes, bytes]]) -> tuple[Tags, bytes | None]:
-    tags = Tags(exif=found.pop(b"eXIf", b"").removeprefix(PREFIX))
+    tags = Tags(exif=found.pop(b"eXIf", b"").removeprefix(PREFIX) or None)
     if len(density := found.pop(b"pHYs", b"")) == 9:
         x, y, in_metres = struct.unpack(">IIB", density)
         tags.set_resolution(x, y, png.METRES_PER_INCH if in_metres else None)
