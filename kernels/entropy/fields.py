@@ -18,6 +18,11 @@ def varints(numbers: Iterable[int]) -> bytes:
     return bytes(packed)
 
 
+def signed_varints(numbers: Iterable[int]) -> bytes:
+    """0, −1, 1, −2 and so on, as the varints 0, 1, 2, 3."""
+    return varints(2 * number if number >= 0 else -2 * number - 1 for number in numbers)
+
+
 def sized(data: bytes) -> bytes:
     return varints([len(data)]) + data
 
@@ -53,6 +58,9 @@ class FieldReader:
             if byte < 128:
                 break
         raise damaged("a number is out of range")
+
+    def signed_varints(self, count: int) -> list[int]:
+        return [(n >> 1) ^ -(n & 1) for n in (self.varint(highest=2**32) for _ in range(count))]
 
     def sized(self) -> memoryview:
         return self.take(self.varint())

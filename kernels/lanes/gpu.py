@@ -26,6 +26,7 @@ _INSTRUCTIONS: dict[Function, tuple[str, str]] = {
     primitives.fma: ("fff->f", "__fmaf_rn(in0, in1, in2)"),
     primitives.bit_length: ("l->l", "(long long)(64 - __clzll(in0))"),
     primitives.rough_log2: ("f->f", "__fmaf_rn((float)__float_as_int(in0), 0x1p-23f, -127.0f)"),
+    primitives.cast_like: ("fB->B fH->H ff->f", "(out0_type)in0"),
 }
 
 # CuPy warns of each decorator that is not its own, and that its transpiler is new.
@@ -71,7 +72,7 @@ def _device_function(function: Function) -> Any:
 
     if function in _INSTRUCTIONS:
         types, code = _INSTRUCTIONS[function]
-        return cupy._core.create_ufunc(f"lanes_{function.__name__}", (types,), f"out0 = {code}")
+        return cupy._core.create_ufunc(function.__name__, tuple(types.split()), f"out0 = {code}")
     callees = {name: _device_function(f) for name, f in routines_called(function).items()}
     namespace = function.__globals__ | callees | {"np": cupy, "abs": cupy.absolute}
     return jit.rawkernel(mode="numpy", device=True)(FunctionType(function.__code__, namespace))

@@ -59,6 +59,13 @@ def _rough_log2(_: Any, number: Any) -> Any:
     return types.float32(types.float32), build
 
 
+def _cast_like(_: Any, number: Any, example: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.cast(builder, values[0], types.float32, example)
+
+    return example(types.float32, example), build
+
+
 def _zero8(_: Any) -> Any:
     return _OCTET(), lambda *_: _VECTOR(None)
 
@@ -91,6 +98,7 @@ INTRINSICS: dict[Function, Callable[..., Any]] = {
     primitives.fma: intrinsic(_fma),
     primitives.bit_length: intrinsic(_bit_length),
     primitives.rough_log2: intrinsic(_rough_log2),
+    primitives.cast_like: intrinsic(_cast_like),
     primitives.zero8: intrinsic(_zero8),
     primitives.load8: intrinsic(_load8),
     primitives.store8: intrinsic(_store8),

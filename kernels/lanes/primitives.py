@@ -31,6 +31,12 @@ def rough_log2(number: Float) -> Float:
 
 
 @routine
+def cast_like(number: Float, example: Any) -> Any:
+    """A number that fits the type of `example`, in that type."""
+    return type(example)(number)
+
+
+@routine
 def zero8() -> Octet:
     zero = np.float32(0)
     return zero, zero, zero, zero, zero, zero, zero, zero

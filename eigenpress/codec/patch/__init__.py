@@ -1,0 +1,6 @@
+"""The `patch` method: principal components across channels, then frames, then patches."""
+
+from eigenpress.codec.patch.decoding import decode
+from eigenpress.codec.patch.encoding import encode
+
+__all__ = ["decode", "encode"]

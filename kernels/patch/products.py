@@ -1,0 +1,109 @@
+"""Small matrix products with a fixed order of operations, so every machine gets the same bits.
+
+A matrix is a flat array, the place of its first entry, and the stride of its rows.
+"""
+
+from eigenpress.kernels.device import Array
+from eigenpress.kernels.lanes import routine
+from eigenpress.kernels.lanes.primitives import fma8, load8, store8, zero8
+from eigenpress.kernels.patch.geometry import ALL_LEVELS_AREA, TILE, level_start
+
+# An image's matrices lie in one array. Each stage is out = left × block × right.
+RIGHT = ALL_LEVELS_AREA
+LAP_LEFT = 2 * ALL_LEVELS_AREA
+LAP_RIGHT = LAP_LEFT + 64
+
+
+@routine
+def multiply_block(
+    out: Array,
+    at: int,
+    stride: int,
+    a: Array,
+    a_at: int,
+    a_stride: int,
+    b: Array,
+    b_at: int,
+    b_stride: int,
+    depth: int,
+) -> None:
+    """An 8×8 block of a × b. It may replace its own operand: all is read before it is written."""
+    row0, row1, row2, row3 = zero8(), zero8(), zero8(), zero8()
+    row4, row5, row6, row7 = zero8(), zero8(), zero8(), zero8()
+    for k in range(depth):
+        b_row = load8(b, b_at + k * b_stride)
+        row0 = fma8(a[a_at + k], b_row, row0)
+        row1 = fma8(a[a_at + k + a_stride], b_row, row1)
+        row2 = fma8(a[a_at + k + 2 * a_stride], b_row, row2)
+        row3 = fma8(a[a_at + k + 3 * a_stride], b_row, row3)
+        row4 = fma8(a[a_at + k + 4 * a_stride], b_row, row4)
+        row5 = fma8(a[a_at + k + 5 * a_stride], b_row, row5)
+        row6 = fma8(a[a_at + k + 6 * a_stride], b_row, row6)
+        row7 = fma8(a[a_at + k + 7 * a_stride], b_row, row7)
+    store8(out, at, row0)
+    store8(out, at + stride, row1)
+    store8(out, at + 2 * stride, row2)
+    store8(out, at + 3 * stride, row3)
+    store8(out, at + 4 * stride, row4)
+    store8(out, at + 5 * stride, row5)
+    store8(out, at + 6 * stride, row6)
+    store8(out, at + 7 * stride, row7)
+
+
+@routine
+def change_basis(
+    out: Array,
+    at: int,
+    stride: int,
+    patch: Array,
+    patch_at: int,
+    patch_stride: int,
+    matrices: Array,
+    level: int,
+    extent: int,
+    half_done: Array,
+) -> None:
+    """left × patch × right, for a patch that is zero past its first `extent` rows and columns."""
+    side = 8 << level
+    left = level_start(level)
+    for row in range(0, extent, 8):
+        for column in range(0, side, 8):
+            multiply_block(
+                half_done, row * TILE + column, TILE, patch, patch_at + row * patch_stride,
+                patch_stride, matrices, RIGHT + left + column, side, extent,
+            )  # fmt: skip
+    for row in range(0, side, 8):
+        for column in range(0, side, 8):
+            multiply_block(
+                out, at + row * stride + column, stride, matrices, left + row * side, side,
+                half_done, column, TILE, extent,
+            )  # fmt: skip
+
+
+@routine
+def mix_rows(
+    out: Array,
+    at: int,
+    stride: int,
+    rows: Array,
+    rows_at: int,
+    rows_stride: int,
+    weights: Array,
+    length: int,
+) -> None:
+    """weights × rows, for rows whose length is a multiple of a tile's."""
+    for start in range(0, length, TILE):
+        for mixed in range(weights.shape[0]):
+            part0, part1, part2, part3 = zero8(), zero8(), zero8(), zero8()
+            for row in range(weights.shape[1]):
+                weight = weights[mixed, row]
+                source = rows_at + row * rows_stride + start
+                part0 = fma8(weight, load8(rows, source), part0)
+                part1 = fma8(weight, load8(rows, source + 8), part1)
+                part2 = fma8(weight, load8(rows, source + 16), part2)
+                part3 = fma8(weight, load8(rows, source + 24), part3)
+            target = at + mixed * stride + start
+            store8(out, target, part0)
+            store8(out, target + 8, part1)
+            store8(out, target + 16, part2)
+            store8(out, target + 24, part3)
