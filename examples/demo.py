@@ -20,6 +20,7 @@ from rich.table import Table
 import eigenpress
 
 PSNR = 38
+MOST_SECONDS = 600  # The first run compiles the loops, which is slow on a busy machine.
 PROGRAM = Path(sysconfig.get_path("scripts")) / "eigenpress"
 # Public-domain photos that are installed with scikit-image, so nothing is downloaded.
 PHOTOS = (
@@ -37,15 +38,20 @@ PHOTOS = (
 def service(data: Path) -> Iterator[str]:
     """Run `eigenpress serve` on a free port, and give its address."""
     command = [str(PROGRAM), "serve", "--port", "0", "--data", str(data)]
+    log_path = data.parent / "service.log"
     with (
-        (data.parent / "service.log").open("w") as log,
+        log_path.open("w") as log,
         subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as process,
     ):
         try:
             assert process.stdout
             if not (address := re.search(r"http://\S+", process.stdout.readline())):
-                sys.exit(f"The service did not start. See {log.name}")
+                raise eigenpress.EigenpressError("the service did not start")
             yield address[0]
+        except eigenpress.EigenpressError as error:
+            sys.exit(
+                f"{log_path.read_text()[-2000:]}\nError: {error}\nAbove is the end of {log_path}"
+            )
         finally:
             process.terminate()
 
@@ -74,9 +80,9 @@ def main(folder: Path) -> int:
     photos = [str(files("skimage.data") / name) for name in PHOTOS]
     data, results = folder / "service", folder / "results"
     folder.mkdir(parents=True, exist_ok=True)
-    with service(data) as url, eigenpress.Client(url) as client:
+    with service(data) as url, eigenpress.Client(url, patience=3) as client:
         print(f"Sending {len(photos)} photos to the service at {url}, for {PSNR} dB.", flush=True)
-        job = client.submit(photos, psnr=PSNR).wait()
+        job = client.submit(photos, psnr=PSNR).wait(timeout=MOST_SECONDS)
         job.download(results)
         Console(markup=False).print(table_of(job.reports()))
     print(f"The .eigp files, their reconstructions and the reports are in {results}")

@@ -6,6 +6,7 @@ import time
 from typing import Protocol
 
 _QUIET_SECONDS = 3
+_QUIET_SECONDS_UNCHANGED = 15
 
 
 class Progress(Protocol):
@@ -20,14 +21,15 @@ class PlainLines:
     """A line on standard error every few seconds, so a quick job prints nothing."""
 
     def __init__(self) -> None:
-        self._label, self._spoke = "", 0.0
+        self._label, self._done, self._spoke = "", 0, 0.0
 
     def stage(self, label: str, done: int, total: int) -> None:
         now = time.monotonic()
+        quiet = _QUIET_SECONDS_UNCHANGED if done == self._done else _QUIET_SECONDS
         if label != self._label:
-            self._label, self._spoke = label, now
-        elif now - self._spoke >= _QUIET_SECONDS:
-            self._spoke = now
+            self._label, self._done, self._spoke = label, done, now
+        elif now - self._spoke >= quiet:
+            self._done, self._spoke = done, now
             print(f"{label}: {done:,} of {total:,}", file=sys.stderr)
 
     def note(self, text: str) -> None:
