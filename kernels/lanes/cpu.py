@@ -11,6 +11,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numba.core.compiler import Compiler
 
 from eigenpress.kernels.lanes.intrinsics import INTRINSICS
@@ -57,8 +58,23 @@ def _loop_over(function: Function) -> Any:
 
     dispatcher = numba.njit(nogil=True, pipeline_class=OnCacheMiss, **_OPTIONS)(loop)
     with suppress(RuntimeError):  # No folder can be written, so each process compiles.
-        dispatcher.enable_caching()
+        dispatcher._cache = _QuickCache(loop)
     return dispatcher
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads without first setting up numba's compiler, which takes half a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            loaded = self._load_overload(signature, context)
+            # Processes that compile different types at once can cross the index's entries.
+            return loaded if loaded and _flat(loaded.signature.args) == _flat(signature) else None
+
+
+def _flat(types: Any) -> list[Any]:
+    """numba bundles a function's `*arguments` into one tuple type."""
+    return [part for each in types for part in getattr(each, "types", [each])]
 
 
 @cache

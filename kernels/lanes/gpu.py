@@ -17,9 +17,20 @@ _MOST_SCRATCH_VALUES = 2**28
 _ENTRY = """\
 def {name}(count, threads, {parameters}):
     thread = int(jit.blockIdx.x) * int(jit.blockDim.x) + int(jit.threadIdx.x)
-    if thread < threads:
+    if is_below(thread, threads):
         for lane in range(thread, count, threads):
             body(lane, {arguments})
+"""
+
+# CuPy leaves an array's sides as `long`, for which the overloads of these three are ambiguous.
+_OVERLOADS = """
+__device__ long long _floor_divide(long a, long b) { return _floor_divide(a + 0ll, b + 0ll); }
+__device__ long long _floor_divide(long a, long long b) { return _floor_divide(a + 0ll, b); }
+__device__ long long _floor_divide(long long a, long b) { return _floor_divide(a, b + 0ll); }
+__device__ long long min(long a, long long b) { return a < b ? a : b; }
+__device__ long long min(long long a, long b) { return a < b ? a : b; }
+__device__ long long max(long a, long long b) { return a < b ? b : a; }
+__device__ long long max(long long a, long b) { return a < b ? b : a; }
 """
 
 _INSTRUCTIONS: dict[Function, tuple[str, str]] = {
@@ -49,8 +60,13 @@ def launch(function: Function, count: int, arguments: tuple[Any, ...]) -> None:
 @cache
 def entry(function: Function, is_scratch: tuple[bool, ...]) -> Any:
     """The CUDA kernel that hands each thread its lanes, and its own row of each scratch array."""
+    import cupy
     from cupyx import jit
 
+    # Without a hash, a tuple cannot be passed to a device function.
+    jit._cuda_types.Tuple.__hash__ = lambda self: hash(str(self))
+    # A ufunc's preamble is the one way to put C++ ahead of the transpiled functions.
+    is_below = cupy._core.create_ufunc("is_below", ("ll->?",), "out0 = in0 < in1", _OVERLOADS)
     names = [f"argument{index}" for index in range(len(is_scratch))]
     passed = [
         f"{n}[thread]" if private else n for n, private in zip(names, is_scratch, strict=True)
@@ -60,7 +76,8 @@ def entry(function: Function, is_scratch: tuple[bool, ...]) -> Any:
     # The transpiler reads a function's source text, so the text must be on record.
     filename = f"<{function.__module__}.{name}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
-    namespace = {"__name__": __name__, "jit": jit, "body": _device_function(function)}
+    namespace = {"__name__": __name__, "jit": jit, "is_below": is_below}
+    namespace["body"] = _device_function(function)
     exec(compile(source, filename, "exec"), namespace)
     return jit.rawkernel(mode="numpy")(namespace[name])
 
