@@ -22,6 +22,7 @@ from eigenpress.service.problems import BacklogError
 
 _CACHED_IMAGES = 200_000
 _IMAGES_A_JOB_COSTS = 100
+_TRIM_SECONDS = 1
 _WORKERS_SECONDS = 0.5
 _BACKLOG_SECONDS = 10
 
@@ -36,9 +37,10 @@ class Context:
         self.settings = settings
         self.store = open_store(settings.store_url)
         self.broker = Broker(settings.broker_url)
+        self.stopping = False
         self.previews_asked: dict[str, float] = {}
         self._catalogs: OrderedDict[str, Catalog] = OrderedDict()
-        self._lock = Lock()
+        self._lock, self._trimmed_at = Lock(), -math.inf
         self._workers: tuple[float, list[Presence]] = -math.inf, []
         self._backlog = -math.inf, Backlog(0, 0)
 
@@ -95,9 +97,11 @@ class Context:
     def _remember(self, catalog: Catalog) -> Catalog:
         with self._lock:
             catalog = self._catalogs.setdefault(catalog.header.id, catalog)
-            held = sum(map(_cost, self._catalogs.values()))
-            while held > _CACHED_IMAGES and len(self._catalogs) > 1:
-                held -= _cost(self._catalogs.popitem(last=False)[1])
+            if time.monotonic() - self._trimmed_at > _TRIM_SECONDS:
+                self._trimmed_at = time.monotonic()
+                held = sum(map(_cost, self._catalogs.values()))
+                while held > _CACHED_IMAGES and len(self._catalogs) > 1:
+                    held -= _cost(self._catalogs.popitem(last=False)[1])
         return catalog
 
 

@@ -17,15 +17,16 @@ _NOT_COLUMNS = ("name", "status", "error", "singular_values", "curve", "band_rms
 _COLUMNS = ["n", "name", "status", "error_code", "error_message"] + [
     field for field in Report(name="").to_dict() if field not in _NOT_COLUMNS
 ]
+_MOST_REPORT_BYTES = 2**16
 _READ_AHEAD_BYTES = 4 * CHUNK_BYTES
 
 
-def table(job: Catalog) -> Iterator[bytes]:
+def table(job: Catalog, numbers: range) -> Iterator[bytes]:
     text = io.StringIO()
     text.write("\N{BYTE ORDER MARK}")  # Without it, Excel garbles names that are not ASCII.
     writer = csv.writer(text)
     writer.writerow(_COLUMNS)
-    for image in job.walk():
+    for image in job.walk(numbers):
         writer.writerow(_cells(image))
         if text.tell() > CHUNK_BYTES:
             yield text.getvalue().encode()
@@ -62,10 +63,10 @@ class _Sink(io.RawIOBase):
         return taken
 
 
-def archive(job: Catalog, only: str | None) -> Iterator[bytes]:
+def archive(job: Catalog, numbers: range, only: str | None) -> Iterator[bytes]:
     sink: Any = _Sink()
     with zipfile.ZipFile(sink, "w") as zipped:
-        for path, size, chunks in _entries(job, only):
+        for path, size, chunks in _entries(job, numbers, only):
             entry = zipfile.ZipInfo(path, job.header.created.timetuple()[:6])
             entry.file_size, entry.external_attr = size, 0o100644 << 16
             with zipped.open(entry, "w") as file:
@@ -76,19 +77,22 @@ def archive(job: Catalog, only: str | None) -> Iterator[bytes]:
     yield sink.take()
 
 
-def _entries(job: Catalog, only: str | None) -> Iterator[tuple[str, int, Iterable[bytes]]]:
+def _entries(
+    job: Catalog, numbers: range, only: str | None
+) -> Iterator[tuple[str, int, Iterable[bytes]]]:
     reader, groups = _ReadAhead(job.store), set()
-    for image in job.walk():
+    for image in job.walk(numbers):
         for kind, path in image.paths.items():
             path, span = f"{_FOLDERS[kind]}/{path}", image.files[kind]
             if only in (None, _FOLDERS[kind]) and path not in groups:
                 yield path, span.size, reader.chunks(span)
                 if kind == "compressed" and image.report["group"]:
                     groups.add(path)
-    lines = (json.dumps(image.as_json()).encode() + b"\n" for image in job.walk())
-    # The size is not known yet. Declaring it huge makes room for one past 4 GB.
-    yield "reports.jsonl", 0 if job.images_logged < 500_000 else 2**32, lines
-    yield "report.csv", 0, table(job)
+    lines = (json.dumps(image.as_json()).encode() + b"\n" for image in job.walk(numbers))
+    # A size only has to show whether the entry may need ZIP64.
+    most = job.images_logged * _MOST_REPORT_BYTES
+    yield "reports.jsonl", most, lines
+    yield "report.csv", most, table(job, numbers)
 
 
 class _ReadAhead:

@@ -30,15 +30,21 @@ router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"])
 _LIST_FIELDS = ("singular_values", "curve", "band_rmse", "ranks")
 _PREVIEW_WAIT_SECONDS = 2
 _PREVIEW_REPEAT_SECONDS = 10
+_MOST = 2**31 - 1
 _BINARY = "application/octet-stream"
 
-Number = Annotated[int | None, Query(ge=0, le=2**31)]
+Number = Annotated[int | None, Query(ge=0, le=_MOST)]
 
 
 def _image(job: OwnJob, n: Annotated[int, Path(ge=0)]) -> Image:
     return job.image(n)
 
 
+async def _numbers(start: Number = None, stop: Number = None) -> range:
+    return range(start or 0, _MOST if stop is None else stop)
+
+
+Numbers = Annotated[range, Depends(_numbers)]
 Finished = Annotated[Image, Depends(_image)]
 
 
@@ -52,7 +58,7 @@ def list_images(
     job: OwnJob,
     status: Status | None = None,
     sort: Literal["n", "worst"] = "n",
-    start: Annotated[int, Query(ge=0, le=2**31, description="The lowest `n`.")] = 0,
+    start: Annotated[int, Query(ge=0, le=_MOST, description="The lowest `n`.")] = 0,
     cursor: Number = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     brief: Annotated[bool, Query(description="Leave out the long lists.")] = False,
@@ -104,7 +110,7 @@ async def read_preview(
     job: OwnJob,
     image: Finished,
     context: Shared,
-    frame: Annotated[int, Query(ge=0, le=2**31)] = 0,
+    frame: Annotated[int, Query(ge=0, le=_MOST)] = 0,
     column: Number = None,
     row: Number = None,
 ) -> Response:
@@ -127,18 +133,18 @@ async def read_preview(
 
 @router.get("/archive", **_bytes_of("application/zip"))
 def read_archive(
-    job: OwnJob, only: Literal["compressed", "reconstructions"] | None = None
+    job: OwnJob, numbers: Numbers, only: Literal["compressed", "reconstructions"] | None = None
 ) -> Response:
-    """All that is finished, as a streamed ZIP."""
+    """All that is finished, or the images with `start` <= n < `stop`, as a streamed ZIP."""
     job.check_exists()
-    return _attachment(exports.archive(job, only), f"eigenpress-{job.header.id[:8]}.zip")
+    return _attachment(exports.archive(job, numbers, only), f"eigenpress-{job.header.id[:8]}.zip")
 
 
 @router.get("/report.csv", **_bytes_of("text/csv"))
-def read_table(job: OwnJob) -> Response:
+def read_table(job: OwnJob, numbers: Numbers) -> Response:
     """The reports as a table."""
     job.check_exists()
-    return _attachment(exports.table(job), f"eigenpress-{job.header.id[:8]}.csv")
+    return _attachment(exports.table(job, numbers), f"eigenpress-{job.header.id[:8]}.csv")
 
 
 def _find_preview(context: Context, job_id: str, request: PreviewRequest) -> bytes | None:

@@ -100,7 +100,7 @@ async def read_job(
     """The job's state. With `wait`, the answer is held that many seconds or until it finishes."""
     async for _ in pauses(wait):
         answer = await run_in_threadpool(_describe, context, job)
-        if answer.state in FINISHED:
+        if answer.state in FINISHED or context.stopping:
             break
     return answer
 

@@ -28,8 +28,10 @@ class Server:
         # Accepted connections inherit this. Without it each answer waits 40 ms for an ACK.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://{shown}:{self._socket.getsockname()[1]}"
+        app = create_app(settings)
+        self._context = app.state.context
         config = uvicorn.Config(
-            create_app(settings),
+            app,
             log_config=None,
             log_level=logging.WARNING,
             access_log=False,
@@ -42,4 +44,4 @@ class Server:
         self._server.run([self._socket])
 
     def stop(self) -> None:
-        self._server.should_exit = True
+        self._server.should_exit = self._context.stopping = True

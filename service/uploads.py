@@ -50,13 +50,15 @@ class Upload:
 
     def sources(self) -> Iterator[Source]:
         names, limits = UniqueNames(), self._settings.limits
-        unpacked = 0
+        entries = unpacked = 0
         for file in self.files:
             window = io.BufferedReader(_Window(self._spool, file.start, file.size))
             try:
                 for source in upload_sources(file.name, window, limits, names):
-                    unpacked += source.size
-                    limits.check("max_zip_bytes", unpacked, "unpacked bytes in one request")
+                    if source.origin:  # Many ZIPs may not do what one may not.
+                        entries, unpacked = entries + 1, unpacked + source.size
+                        limits.check("max_zip_entries", entries, "ZIP entries in a request")
+                        limits.check("max_zip_bytes", unpacked, "unpacked bytes in a request")
                     yield source
             except ImageError as error:
                 yield Source(names.claim(file.name), file.size, io.BytesIO).failed(error)

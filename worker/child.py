@@ -10,9 +10,11 @@ from eigenpress.jobs.broker import ANY_QUEUE
 from eigenpress.jobs.presence import ProcessState
 from eigenpress.worker.watch import Orders, Watch
 
+_EXIT_SECONDS = 5
+
 
 class Child:
-    def __init__(self, orders: Orders, gpu: str | None) -> None:
+    def __init__(self, orders: Orders, gpu: str | None, doubtful: bool) -> None:
         self.connection, theirs = Pipe()
         # A process shares out its own cores; BLAS would only add idle threads.
         environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
@@ -27,7 +29,9 @@ class Child:
             )
         with suppress(OSError):  # It is dead already, which `listen` will find.
             self.connection.send(orders)
-        self.watch = Watch(ProcessState(device="starting", queues=[ANY_QUEUE], ready=False))
+        # Clients wait for a process that is starting, so one that keeps failing to must not count.
+        device, queues = ("failing to start", []) if doubtful else ("starting", [ANY_QUEUE])
+        self.watch = Watch(ProcessState(device=device, queues=queues, ready=False))
         self.hung = False
 
     def listen(self) -> bool:
@@ -38,6 +42,8 @@ class Child:
                 getattr(self.watch, method)(*arguments)
         except (EOFError, OSError):
             self.connection.close()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(_EXIT_SECONDS)
             self.process.kill()
             self.process.wait()
             return False

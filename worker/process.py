@@ -9,6 +9,7 @@ from threading import Thread
 from typing import Any
 
 from celery import platforms
+from celery.worker.consumer import Consumer
 from numba.core import event
 
 from eigenpress import library
@@ -36,10 +37,10 @@ def serve(connection: Connection) -> None:
     processes = orders.processes or (gpus if device.is_gpu else usable_cores())
     queues = [ANY_QUEUE, GPU_QUEUE] if device.is_gpu else [ANY_QUEUE]
     threads = max(1, usable_cores() // processes)
-    consumer = _Consumer(Runner(link, orders.settings, queues, threads, device.is_gpu), queues)
+    tasks = _Tasks(Runner(link, orders.settings, queues, threads, device.is_gpu), queues)
     state = ProcessState(device=device.name, queues=queues, ready=True, note=note)
     link.tell(Watch.ready, state, processes, gpus)
-    consumer.run()
+    tasks.run()
 
 
 def _find_device() -> tuple[Device, str | None, int]:
@@ -53,7 +54,7 @@ def _find_device() -> tuple[Device, str | None, int]:
         return CPU, str(error), gpus
 
 
-class _Consumer:
+class _Tasks:
     def __init__(self, runner: Runner, queues: list[str]) -> None:
         self._runner, self._busy = runner, False
         app = runner.broker.app
@@ -67,6 +68,7 @@ class _Consumer:
         # The supervisor is the pool: unlike Celery's, it can give each process its own GPU.
         self._celery = app.WorkController(
             pool_cls="solo",
+            consumer_cls=_PromptConsumer,
             concurrency=1,
             queues=queues,
             without_gossip=True,
@@ -94,6 +96,16 @@ class _Consumer:
         self._runner.stopping = True
         if not self._busy:
             os._exit(0)
+
+
+class _PromptConsumer(Consumer):  # type: ignore[misc]
+    """Celery's own pauses between tries at the broker grow to half a minute."""
+
+    def ensure_connected(self, connection: Any) -> Any:
+        def complain(error: Exception, _: float) -> None:
+            log.warning("the broker cannot be reached: %s", error)
+
+        return connection.ensure_connection(complain, interval_start=1, interval_max=3)
 
 
 class _CompilerListener(event.Listener):  # type: ignore[misc]

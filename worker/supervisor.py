@@ -12,7 +12,7 @@ from contextlib import suppress
 from multiprocessing.connection import wait
 from threading import Event, Thread
 
-from eigenpress.errors import DeviceError, EigenpressError, StoreError
+from eigenpress.errors import DeviceError, EigenpressError, ServiceError, StoreError
 from eigenpress.jobs.broker import Broker
 from eigenpress.jobs.claims import Ending, record_ending
 from eigenpress.jobs.layout import JobKeys
@@ -28,7 +28,9 @@ from eigenpress.worker.watch import Hold, Orders
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
-_LONGEST_RESTART_DELAY = 20
+_FIRST_RESTART_DELAY, _LONGEST_RESTART_DELAY = 0.5, 20
+# By then three starts in a row have failed.
+_DOUBTFUL_DELAY = 2
 
 
 class Supervisor:
@@ -40,7 +42,7 @@ class Supervisor:
         # One process starts alone: it compiles for all, and finds out what the machine has.
         self._children: list[Child | None] = [None]
         self._planned = False
-        self._start_after, self._restart_delay = 0.0, 0.5
+        self._start_after, self._restart_delay = 0.0, _FIRST_RESTART_DELAY
         self._counts = Counter[tuple[str, str, str]]()
         self._errands = ThreadPoolExecutor(1)
         self._news, self._ended = Event(), Event()
@@ -77,7 +79,9 @@ class Supervisor:
         for slot, child in enumerate(self._children):
             if child is None and time.monotonic() >= self._start_after:
                 gpu = self._gpus[slot % len(self._gpus)] if self._gpus else None
-                self._children[slot] = Child(self._orders, gpu)
+                self._children[slot] = Child(
+                    self._orders, gpu, self._restart_delay > _DOUBTFUL_DELAY
+                )
                 self._news.set()
 
     def _tick(self) -> None:
@@ -103,7 +107,7 @@ class Supervisor:
 
     def _welcome(self, child: Child) -> None:
         watch = child.watch
-        self._restart_delay = 0.5
+        self._restart_delay = _FIRST_RESTART_DELAY
         self._news.set()
         if self._planned:
             return
@@ -130,6 +134,8 @@ class Supervisor:
             blamed = len(holds) == 1 and not stopping
             self._errands.submit(self._hand_back, hold, ending if blamed else "returned")
         if not child.watch.state.ready:
+            if not self._planned and child.process.returncode > 0:
+                raise ServiceError("the worker process cannot start; the log above says why")
             self._start_after = time.monotonic() + self._restart_delay
             self._restart_delay = min(2 * self._restart_delay, _LONGEST_RESTART_DELAY)
 

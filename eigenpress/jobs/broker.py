@@ -49,7 +49,6 @@ class Broker:
             task_queues=[Queue(name, no_ack=True) for name in (ANY_QUEUE, GPU_QUEUE)],
             task_default_queue=ANY_QUEUE,
             task_publish_retry_policy={"max_retries": 1, "interval_start": 0, "interval_step": 0},
-            broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
             worker_enable_remote_control=False,
             worker_hijack_root_logger=False,

@@ -79,10 +79,10 @@ class Catalog(Ledger):
                 ranks = (rank for rank in ranks if rank > passed)
             return self._images([n for *_, n in heapq.nsmallest(limit, ranks)])
 
-    def walk(self) -> Iterator[Image]:
-        """Every finished image, a few at a time."""
-        start, seen = 0, ImageId(-1, 0)
-        while images := self.page(start, _WALK_STEP):
+    def walk(self, numbers: range) -> Iterator[Image]:
+        """The finished images among `numbers`, a few at a time."""
+        start, seen = numbers.start, ImageId(-1, 0)
+        while images := [i for i in self.page(start, _WALK_STEP) if i.n < numbers.stop]:
             # A part that arrives out of order shifts the numbers, but must not repeat an image.
             yield from (image for image in images if image.id > seen)
             start, seen = images[-1].n + 1, max(seen, images[-1].id)

@@ -24,7 +24,7 @@ def purge(store: Store, keys: JobKeys) -> bool:
 def undo_late_write(store: Store, keys: JobKeys) -> None:
     """Call after writing under a job that may have been deleted meanwhile."""
     if not job_exists(store, keys):
-        store.prune(keys.folder)
+        purge(store, keys)
 
 
 def settle(ledger: Ledger) -> int:

@@ -70,7 +70,7 @@ def _duration(setting: str, default: float) -> float:
 
 def _owners_by_key(text: str) -> dict[str, str]:
     owners: dict[str, str] = {}
-    for pair in filter(None, (pair.strip() for pair in text.split(","))):
+    for pair in text.strip().removesuffix(",").split(",") if text.strip() else []:
         owner, _, key = pair.partition(":") if ":" in pair else (DEFAULT_OWNER, "", pair)
         owner, key = owner.strip(), key.strip()
         if not (owner and re.fullmatch(r"[!-~]+", key)):

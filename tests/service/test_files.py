@@ -40,6 +40,9 @@ def test_a_zip_counts_by_its_entries_and_keeps_its_folders(service):
         "report.csv",
     ]
     assert list(map(json.loads, archive.read("reports.jsonl").splitlines())) == job.reports()
+    window = job.archive(only="reconstructions", start=1, stop=2)
+    assert window.namelist()[:-2] == ["reconstructions/trip/day 2/a.png.png"]
+    assert json.loads(window.read("reports.jsonl")) == job.reports()[1]
 
 
 def test_a_damaged_zip_or_entry_fails_alone(service):

@@ -61,6 +61,7 @@ def test_limits_refuse_at_once_and_name_their_setting(tmp_path):
         assert_problem(http.post("/v1/jobs", content=chunked, headers=MULTIPART), 413)
         assert_problem(post(http, photos(4)), 413, "EIGENPRESS_MAX_FILES")
         assert_problem(post(http, [("a.zip", zipped(photos(5)))]), 413, "MAX_ZIP_ENTRIES")
+        assert_problem(post(http, [("a.zip", zipped(photos(3)))] * 2), 413, "MAX_ZIP_ENTRIES")
         assert open_store(str(service.data / "store")).stats("jobs") == {}
 
         key = {"Idempotency-Key": "k"}

@@ -1,15 +1,20 @@
 """Real processes for tests and benchmarks. Each has a process group of its own."""
 
+import ctypes
 import os
 import signal
 import socket
 import subprocess
+import sys
 import time
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 # Long enough for a busy machine that has yet to compile the loops.
 PATIENCE = 240
+# prctl(PR_SET_PDEATHSIG): a test run that is itself killed leaves no server behind.
+_END_WITH_PARENT = partial(ctypes.CDLL(None).prctl, 1, 9) if sys.platform == "linux" else None
 
 
 def wait_for(condition, what="the condition", seconds=PATIENCE):
@@ -44,6 +49,7 @@ class Program:
                 cwd=self.log.parent,
                 env=self._environment,
                 start_new_session=True,
+                preexec_fn=_END_WITH_PARENT,
             )
 
     @property

@@ -4,6 +4,7 @@ Python imports this at start-up when its folder is on PYTHONPATH. A trap is a wo
 an image file, and leaves its traces in the folder that TRAP_FOLDER names.
 """
 
+import importlib
 import os
 import re
 import signal
@@ -66,3 +67,5 @@ if "eigenpress.worker" in sys.orig_argv:
     set_traps(Path(os.environ["TRAP_FOLDER"]))
     if "STANDIN_GPUS" in os.environ:
         install_gpus(int(os.environ["STANDIN_GPUS"]), Path(os.environ["TRAP_FOLDER"]))
+    if "BROKEN_START" in os.environ:
+        importlib.import_module("eigenpress.library").warm_up = illegal_address
