@@ -20,7 +20,8 @@ _PRIMARIES = {
 
 
 def is_high_dynamic_range(picture: Picture) -> bool:
-    return picture.metadata.get("cICP", b"")[1:2] in (bytes([_PQ]), bytes([_HLG]))
+    codes = picture.metadata.get("cICP")
+    return isinstance(codes, bytes) and codes[1:2] in (bytes([_PQ]), bytes([_HLG]))
 
 
 def profile_of(picture: Picture) -> bytes | None:
@@ -39,6 +40,10 @@ def profile_of(picture: Picture) -> bytes | None:
     if gamma is None and np.allclose(points, _PRIMARIES[1], atol=0.002):
         return None
     return _profile(points, gamma)
+
+
+def adobe_rgb() -> bytes | None:
+    return _profile((*_D65, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06), 563 / 256)
 
 
 def _profile(points: tuple[float, ...], gamma: float | None) -> bytes | None:

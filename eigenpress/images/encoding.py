@@ -5,13 +5,14 @@ from importlib import import_module
 
 import numpy as np
 
-from eigenpress.errors import OptionError, OutputError
+from eigenpress.errors import EigenpressError, OptionError, OutputError
 from eigenpress.images.colour import is_high_dynamic_range
 from eigenpress.kernels.device import to_host
-from eigenpress.picture import Picture
+from eigenpress.picture import Mode, Picture
 
 SUFFIXES = {"png": ".png", "tiff": ".tif", "jpeg": ".jpg", "webp": ".webp"}
 _ALIASES = {"tif": "tiff", "jpg": "jpeg"}
+_OPAQUE: dict[Mode, Mode] = {"LA": "L", "RGBA": "RGB"}
 _HOLDS = {
     "png": {"alpha", "animation", "deep", "HDR"},
     "jpeg": {"CMYK"},
@@ -34,19 +35,35 @@ def encode(
     format = _ALIASES.get(format.lower(), format.lower())
     if format not in SUFFIXES:
         raise OptionError(f"format is one of {', '.join(SUFFIXES)}, not {format!r}")
+    first, *rest = (replace(run, pixels=to_host(run.pixels)) for run in picture.runs)
+    picture = replace(first, more_pages=tuple(rest))
+    if format == "jpeg":
+        picture = _without_idle_alpha(picture)
     if lost := _lost_in(format, picture):
         other = "tiff" if _lost_in("png", picture) else "png"
         raise OutputError(f"{format.upper()} cannot hold this image's {lost}; write it as {other}")
-    first, *rest = (replace(run, pixels=to_host(run.pixels)) for run in picture.runs)
     writer = import_module(f"eigenpress.images.writers.{format}")
     arguments = (quality,) if format in ("jpeg", "webp") else ()
-    return writer.write(replace(first, more_pages=tuple(rest)), *arguments), SUFFIXES[format]
+    try:
+        return writer.write(picture, *arguments), SUFFIXES[format]
+    except EigenpressError:
+        raise
+    except Exception as error:  # Metadata can be anything that a caller or a file put there.
+        raise OutputError(f"the image cannot be written as {format.upper()}: {error!r}") from error
+
+
+def _without_idle_alpha(picture: Picture) -> Picture:
+    """Screenshots often have an alpha channel that hides nothing."""
+    if picture.mode not in _OPAQUE or picture.pixels[..., -1].min() != 255:
+        return picture
+    return replace(picture, pixels=picture.pixels[..., :-1], mode=_OPAQUE[picture.mode])
 
 
 def _lost_in(format: str, picture: Picture) -> str | None:
     """The first feature of the picture that the format has no place for."""
-    if format == "tiff":
-        return None
+    if format == "tiff":  # It is the last resort, so it refuses only what PNG would take.
+        better_as_png = is_high_dynamic_range(picture) and not _lost_in("png", picture)
+        return "high dynamic range" if better_as_png else None
     frames, _, _, channels = picture.pixels.shape
     dtype, animated = picture.pixels.dtype, picture.durations is not None
     features = (
@@ -60,6 +77,6 @@ def _lost_in(format: str, picture: Picture) -> str | None:
         ("HDR", "high dynamic range", is_high_dynamic_range(picture)),
         ("map", "georeferencing", "geotiff" in picture.metadata),
         ("map", "no-data value", picture.nodata is not None),
-        ("scale", "physical scale", "unit=" in picture.metadata.get("imagej", "")),
+        ("scale", "physical scale", "unit=" in str(picture.metadata.get("imagej"))),
     )
     return next((text for name, text, has in features if has and name not in _HOLDS[format]), None)

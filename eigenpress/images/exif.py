@@ -28,6 +28,7 @@ class ExifFacts:
     zone: str | None = None
     changed: str | None = None
     copyright: str | None = None
+    is_adobe_rgb: bool = False
     private: list[str] = field(default_factory=list)
     """The names of what else is there."""
 
@@ -58,6 +59,7 @@ def read_exif(exif: bytes) -> ExifFacts | None:
         parsed = parse(exif)
         tags = {**parsed.get_ifd(DETAILS), **parsed}
         parsed.get_ifd(GPS)
+        rules = parsed.get_ifd(INTEROPERABILITY).get(1) if INTEROPERABILITY in tags else None
     except Exception:
         return None
     found = {
@@ -74,6 +76,7 @@ def read_exif(exif: bytes) -> ExifFacts | None:
         zone=as_text(tags.get(ZONE)).strip(": "),
         changed=_date(tags.get(CHANGED)),
         copyright=as_text(tags.get(COPYRIGHT)),
+        is_adobe_rgb=as_text(rules) == "R03",
         private=[name for name, present in found.items() if present],
     )
 

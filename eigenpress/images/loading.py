@@ -109,13 +109,14 @@ def assemble(pages: Iterable[Page], keep_metadata: bool) -> tuple[Picture, list[
 def _continues(first: Picture, page: Picture) -> bool:
     """Whether `page` can be a frame of `first`. Writers often tag only the first page."""
     pairs = [(first.metadata.get(key), page.metadata.get(key)) for key in _PER_PAGE]
-    pairs += [(first.profile, page.profile), (first.nodata, page.nodata)]
+    pairs += [(first.profile, page.profile)]
     return (
         first.pixels.shape[1:] == page.pixels.shape[1:]
         and (first.pixels.dtype, first.mode) == (page.pixels.dtype, page.mode)
         and first.bit_depth == page.bit_depth
-        # By repr, so that a no-data value of NaN equals itself.
-        and all(later is None or repr(later) == repr(earlier) for earlier, later in pairs)
+        and all(later in (None, earlier) for earlier, later in pairs)
+        # As text, so that NaN equals itself.
+        and str(page.nodata) in ("None", str(first.nodata))
     )
 
 

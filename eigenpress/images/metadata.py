@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from eigenpress.images.colour import adobe_rgb
 from eigenpress.images.exif import ExifFacts, as_text, read_exif, upright_exif
 from eigenpress.images.orientation import SIDEWAYS, upright
 from eigenpress.images.page import Page, Tags
@@ -29,6 +30,9 @@ def settle(page: Page, keep_metadata: bool) -> tuple[Picture, list[str]]:
     if facts.resolution and _lacks_unit(tags):
         tags.set_resolution(*facts.resolution)
     kept = tags.kept | _credits(tags, facts)
+
+    if facts.is_adobe_rgb and picture.mode == "RGB" and not picture.profile:
+        picture = replace(picture, profile=adobe_rgb())  # Cameras name it, and embed nothing.
 
     orientation = tags.orientation or facts.orientation or _xmp_orientation(tags.xmp)
     pixels = upright(picture.pixels, orientation)

@@ -1,6 +1,7 @@
 """Turning files, folders, ZIPs and uploads into named inputs, without decoding any."""
 
 import io
+import itertools
 import os
 import posixpath
 import stat
@@ -60,12 +61,10 @@ def walk(
 
     The folder `exclude` is not entered.
     """
-    return _expand(list_files(paths, exclude), limits or Limits.from_environment())
+    return _expand(_files(paths, exclude), limits or Limits.from_environment())
 
 
-def list_files(
-    paths: Iterable[StrPath], exclude: Path | None = None
-) -> Iterator[tuple[Source, bool]]:
+def _files(paths: Iterable[StrPath], exclude: Path | None = None) -> Iterator[tuple[Source, bool]]:
     """Every file but litter under `paths`, with whether it was itself one of them."""
     # Links are not resolved: names are to follow what the user sees.
     given = dict.fromkeys(Path(os.path.abspath(path)) for path in paths)  # noqa: PTH100
@@ -113,17 +112,16 @@ def upload_sources(
 def _expand(files: Iterator[tuple[Source, bool]], limits: Limits) -> Iterator[Source]:
     names = UniqueNames()
     first, second = next(files, None), next(files, None)
-    for group in (filter(None, (first, second)), files):
-        for source, given in group:
-            try:
-                if source.problem is None and _is_archive(source, by_name=not given):
-                    alone = given and second is None
-                    folder = "" if alone else posixpath.splitext(source.name)[0]
-                    yield from zip_sources(source.origin, limits, names, folder)
-                else:
-                    yield _judged(source, limits, names, must_be_image=given and second is None)
-            except EigenpressError as error:
-                yield replace(source, name=names.claim(source.name)).failed(error)
+    for source, given in itertools.chain(filter(None, (first, second)), files):
+        alone = given and second is None
+        try:
+            if source.problem is None and _is_archive(source, by_name=not alone):
+                folder = "" if alone else posixpath.splitext(source.name)[0]
+                yield from zip_sources(source.origin, limits, names, folder)
+            else:
+                yield _judged(source, limits, names, must_be_image=alone)
+        except EigenpressError as error:
+            yield replace(source, name=names.claim(source.name)).failed(error)
 
 
 def _is_archive(source: Source, by_name: bool) -> bool:

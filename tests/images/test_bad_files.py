@@ -162,3 +162,15 @@ def test_limits_are_settings(monkeypatch, tmp_path):
 def test_a_format_that_would_lose_something_is_refused(picture, format, lost):
     with pytest.raises(OutputError, match=lost):
         encode(picture, format)
+
+
+def test_alpha_that_hides_nothing_is_no_loss():
+    opaque = np.dstack([scene(), np.full((23, 37), 255, np.uint8)])
+    assert encode(load(opaque).picture, "jpeg") == encode(load(scene()).picture, "jpeg")
+
+
+@pytest.mark.parametrize("format", ["png", "tiff", "jpeg", "webp"])
+def test_metadata_of_the_wrong_shape_is_a_clear_error(format):
+    picture = Picture(pixels=scene()[None], mode="RGB", bit_depth=8, metadata={"resolution": 7})
+    with pytest.raises(OutputError, match="cannot be written"):
+        encode(picture, format)

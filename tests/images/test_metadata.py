@@ -137,6 +137,12 @@ def test_comments_are_dropped_unless_kept(target):
         assert b"Secret" in encode(load(data, keep_metadata=True).picture, target)[0]
 
 
+def test_a_camera_that_only_names_adobe_rgb_gets_its_profile():
+    picture = load(saved(scene(), "JPEG", exif=exif({DETAILS: {40965: {1: "R03"}}}))).picture
+    profile = ImageCms.ImageCmsProfile(io.BytesIO(picture.profile)).profile
+    assert profile.green_colorant[0] == pytest.approx((0.2053, 0.6257, 0.0609), abs=0.001)
+
+
 def test_a_profile_in_several_jpeg_segments_is_joined():
     profile = PROFILE + np.random.default_rng(0).bytes(200_000)
     assert load(saved(scene(), "JPEG", icc_profile=profile)).picture.profile == profile

@@ -77,6 +77,19 @@ def test_channels_keep_their_meaning(channels, photometric, extras, mode):
     assert_same(after.asarray(), before.asarray())
 
 
+def test_alpha_before_a_saved_selection_is_still_alpha():
+    picture = load(
+        tiff(scene(5), photometric="rgb", extrasamples=["unassalpha", "unspecified"])
+    ).picture
+    assert picture.has_alpha
+    assert_same(picture.pixels[0], scene(5)[..., [0, 1, 2, 4, 3]])
+
+
+def test_an_image_behind_its_thumbnail_is_found():
+    thumbnail = (scene(height=8), {"subfiletype": 1, "subifds": 1})
+    assert_same(first_frame(tiff_pages(thumbnail, (scene(), {"subfiletype": 0}))), scene())
+
+
 def test_premultiplied_colour_is_divided_out():
     pixels = np.array([[[50, 25, 0, 51], [9, 9, 9, 255], [0, 0, 0, 0]]], np.uint8)
     found = first_frame(tiff(pixels, photometric="rgb", extrasamples=["assocalpha"]))

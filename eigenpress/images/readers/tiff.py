@@ -10,42 +10,31 @@ from typing import Any
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+from tifffile import COMPRESSION, PHOTOMETRIC
 
 from eigenpress.errors import ImageError
-from eigenpress.images.page import Page, full_scale, still, unpremultiplied
-from eigenpress.images.readers.tiff_tags import PROFILE, nodata_of, raw_value, tags_of
+from eigenpress.images.page import Page, still
+from eigenpress.images.readers.tiff_samples import interpreted, masked
+from eigenpress.images.readers.tiff_tags import PROFILE, raw_value, tags_of
 from eigenpress.limits import Limits
-from eigenpress.picture import Mode, Picture
+from eigenpress.picture import Picture
 
-_ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _RAW = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
-_COLOURS: dict[int, tuple[int, Mode, Mode]] = {
-    PHOTOMETRIC.MINISWHITE: (1, "L", "LA"),
-    PHOTOMETRIC.MINISBLACK: (1, "L", "LA"),
-    PHOTOMETRIC.MASK: (1, "L", "LA"),
-    PHOTOMETRIC.RGB: (3, "RGB", "RGBA"),
-    PHOTOMETRIC.YCBCR: (3, "RGB", "RGBA"),
-    PHOTOMETRIC.SEPARATED: (4, "CMYK", "CMYKA"),
-}
-"""For each interpretation: its channels, and its mode without and with alpha."""
-_WITH_ALPHA: dict[Mode, Mode] = {plain: alpha for _, plain, alpha in _COLOURS.values()}
 
 
 def read(data: bytes, limits: Limits) -> Iterator[Page]:
     with tifffile.TiffFile(io.BytesIO(data)) as file:
         every = _linked_pages(file, data)
-        _refuse_raw(every, data)
-        pages = [page for page in every if not page.is_reduced] or every[:1]
+        pages = _full_size(every, data)
         stack = _packed_stack(file, every)
         sizes = [_checked_size(page, limits) for page in pages]
         limits.check_samples(stack.size if stack else sum(sizes))
 
         held: Page | None = None
         for page in pages:
-            if held and page.is_mask and (masked := _masked(held, page)):
-                held = masked
+            if held and page.is_mask and (clear := masked(held.picture, _samples(page))):
+                held = Page(clear, held.tags)
                 continue
             if held:
                 yield held
@@ -57,20 +46,24 @@ def read(data: bytes, limits: Limits) -> Iterator[Page]:
                 picture = _through_libtiff(data, page)
                 tags.orientation = 1
             else:
-                picture = _interpreted(page, _samples(page, stack))
+                picture = interpreted(page, _samples(page, stack))
             profile = raw_value(page, data, PROFILE)
             held = Page(replace(picture, profile=profile or None), tags)
         if held:
             yield held
 
 
-def _refuse_raw(pages: list[Any], data: bytes) -> None:
-    """A raw file is a TIFF whose first page is only a preview."""
-    for first in pages[:1]:
-        inner = [_page_at(first.parent, link, 0) for link in first.subifds or ()]
-        sensor = any(page.photometric in _RAW for page in (first, *inner))
-        if sensor or first.is_dng or data[8:10] == b"CR":
-            raise ImageError("this is a camera's raw file; develop it to TIFF or JPEG first")
+def _full_size(pages: list[Any], data: bytes) -> list[Any]:
+    """The pages that are not previews. In a raw file the first page is only one."""
+    if not pages:
+        return []
+    first = pages[0]
+    inner = [_page_at(first.parent, link, 0) for link in first.subifds or ()]
+    sensor = any(page.photometric in _RAW for page in (first, *inner))
+    if sensor or first.is_dng or data[8:10] == b"CR":
+        raise ImageError("this is a camera's raw file; develop it to TIFF or JPEG first")
+    outer, inner = ([page for page in each if not page.is_reduced] for each in (pages, inner))
+    return outer or inner or pages
 
 
 def _linked_pages(file: Any, data: bytes) -> list[Any]:
@@ -148,71 +141,3 @@ def _through_libtiff(data: bytes, page: Any) -> Picture:
     with TiffImageFile(io.BytesIO(data)) as image:
         image.seek(page.index)
         return still(np.asarray(image if image.mode == "L" else image.convert("RGB")))
-
-
-def _interpreted(page: Any, pixels: NDArray[Any]) -> Picture:
-    photometric, depth, nodata = page.photometric, page.bitspersample, nodata_of(page)
-    if 262 not in page.tags and depth != 1:  # Unstated, which tifffile takes as white at zero.
-        photometric = PHOTOMETRIC.RGB if pixels.shape[-1] == 3 else PHOTOMETRIC.MINISBLACK
-    if photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
-        return _looked_up(pixels, page.colormap, nodata)
-    if isinstance(depth, tuple):  # 5-6-5 and the like, which tifffile has scaled
-        depth = 8 * pixels.itemsize
-    if depth < 8:
-        pixels = np.rint(np.arange(2**depth) * 255 / (2**depth - 1)).astype("u1")[pixels.view("u1")]
-    bilevel = depth == 1 and pixels.shape[-1] == 1
-    depth = depth if pixels.dtype == np.uint16 else 8 * pixels.itemsize
-
-    colours, plain, with_alpha = _COLOURS.get(photometric, (0, "bands", "bandsA"))
-    extras, channels = tuple(page.extrasamples), pixels.shape[-1]
-    if not extras and plain == "RGB" and channels == 4:  # as libtiff reads it
-        extras = (EXTRASAMPLE.UNASSALPHA,)
-    alpha = bool(extras) and extras[-1] in _ALPHAS
-    mode = with_alpha if alpha else plain
-    metadata: dict[str, Any] = {}
-    if channels - alpha != colours:
-        mode = "bandsA" if alpha else "bands"
-        if photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.YCBCR):
-            metadata["photometric"] = int(photometric)
-    if alpha and extras[-1] == EXTRASAMPLE.ASSOCALPHA:
-        pixels = unpremultiplied(pixels, full_scale(pixels.dtype, depth))
-    if photometric == PHOTOMETRIC.MINISWHITE and pixels.dtype.kind == "u" and mode[0] == "L":
-        white = (1 << depth) - 1
-        pixels[..., 0] = white - pixels[..., 0]
-        nodata = None if nodata is None else white - nodata
-    elif photometric == PHOTOMETRIC.MINISWHITE:
-        metadata["photometric"] = int(photometric)
-    elif photometric == PHOTOMETRIC.CIELAB and pixels.dtype.kind == "u":
-        pixels[..., 1:3] ^= 1 << (depth - 1)  # Signed a and b would jump at grey.
-    if bilevel:
-        mode, depth = "1", 1
-    return Picture(pixels=pixels, mode=mode, bit_depth=depth, nodata=nodata, metadata=metadata)
-
-
-def _looked_up(pixels: NDArray[Any], colormap: NDArray[Any], nodata: float | None) -> Picture:
-    table = colormap.T
-    if table.max() < 256:
-        table = table.astype(np.uint8)
-    elif not (table % 256).any() or not (table % 257).any():  # 8 bits, widened either way
-        table = (table >> 8).astype(np.uint8)
-    indices = pixels[..., 0].astype(np.uint16)
-    planes, opaque = [table[indices]], np.iinfo(table.dtype).max
-    if pixels.shape[-1] > 1:
-        scale = opaque / np.iinfo(pixels.dtype).max
-        planes.append(np.rint(pixels[..., 1:2] * scale).astype(table.dtype))
-    elif nodata is not None:
-        planes.append((indices[..., None] != nodata) * table.dtype.type(opaque))
-    colours = np.concatenate(planes, axis=-1)
-    return replace(still(colours[0]), pixels=colours)
-
-
-def _masked(held: Page, mask: Any) -> Page | None:
-    """The page with the mask that follows it as its alpha, if it fits."""
-    picture, valid = held.picture, _samples(mask) != 0
-    if picture.has_alpha or picture.mode == "1" or valid.shape != (*picture.pixels.shape[:3], 1):
-        return None
-    dtype = picture.pixels.dtype
-    alpha = valid * dtype.type(full_scale(dtype, picture.bit_depth))
-    pixels = np.concatenate([picture.pixels, alpha], axis=-1)
-    mode = _WITH_ALPHA.get(picture.mode, "bandsA")
-    return Page(replace(picture, pixels=pixels, mode=mode), held.tags)
