@@ -46,7 +46,8 @@ def quantise(
     most = max(1, int(ranks.max()))
     values = np.where(np.arange(most) < ranks[:, None], values[:, :most], 0)
     scales = xp.asarray(values / steps[:, None])[..., None]
-    levels, sums = [], []
+    levels: list[Array] = []
+    sums: list[Array] = []
     for vectors in (left[:, :most], right[:, :most]):
         exact = xp.ascontiguousarray(vectors * scales)
         rounded = xp.rint(exact)
@@ -64,6 +65,7 @@ def quantise(
     weights = (1 + stretches).prod(axis=0) * steps[:, None] * is_kept
     weights *= steps[:, None] / np.where(is_kept, values, 1)
     strayed = (missed - along * stretches) / np.maximum(energies + 2 * along + missed, 1e-30)
+    strayed = strayed.clip(0, 1)
     added = values**2 * np.where(is_kept, strayed.sum(axis=0) - strayed.prod(axis=0), 1)
 
     exponents = np.frexp((weights * peaks.prod(axis=0)).sum(axis=1))[1] - _SUM_BITS
@@ -71,13 +73,13 @@ def quantise(
     return Factors(ranks, exponents, weights, *levels), added.sum(axis=1)
 
 
-def reconstruct(factors: Factors, low: NDArray[Any], high: NDArray[Any], out: Array) -> None:
-    """Fill (frames, height, width, channels) with the planes, each frame clipped to its bounds."""
+def reconstruct(factors: Factors, bounds: NDArray[Any], out: Array) -> None:
+    """Fill (frames, height, width, channels) with the planes, clipped to (frames, 2) bounds."""
     xp = namespace_of(out)
     frames, height, width, channels = out.shape
     left = xp.rint(factors.left * xp.asarray(factors.weights)[..., None])
     left *= xp.asarray(np.ldexp(1.0, factors.exponents))[:, None, None]
-    least, most = xp.asarray(np.array([low, high], np.float64).reshape(2, frames, 1, 1, 1))
+    least, most = xp.asarray(bounds.T.reshape(2, frames, 1, 1, 1))
     rows = max(_FEWEST_ROWS, _SAMPLES_IN_A_STRIPE // (out.size // height)) if xp is np else height
     for top in range(0, height, rows):
         planes = transposed(left[..., top : top + rows]) @ factors.right

@@ -9,8 +9,8 @@ from eigenpress.kernels.device import Array, namespace_of
 # Above the rounding in a float64 Gram matrix, so that Cholesky succeeds on dependent rows too.
 _RELATIVE_SHIFT = 1e-13
 _SHIFT_OF_A_ZERO_ROW = 1e-70
-# By item size: the least σ²/σ₁² that is more than rounding.
-_LEAST_SQUARE = {4: 1e-13, 8: 1e-15}
+# By item size: as shares of σ₁², and of the energy of the rows that cancel to give a vector.
+_ROUNDING_IN_A_SQUARE = {4: (1e-13, 1e-4), 8: (1e-15, 1e-14)}
 
 
 def transposed(stack: Array) -> Array:
@@ -33,7 +33,7 @@ def orthonormal_rows(rows: Array) -> Array:
     count, size, _ = rows.shape
     gram = gram_of(rows.astype(np.float64, copy=False))
     diagonal = gram.reshape(count, -1)[:, :: size + 1]
-    diagonal *= 1 + _RELATIVE_SHIFT
+    diagonal *= 1 + size * _RELATIVE_SHIFT
     diagonal += _SHIFT_OF_A_ZERO_ROW
     return xp.linalg.inv(xp.linalg.cholesky(gram)).astype(rows.dtype, copy=False) @ rows
 
@@ -46,16 +46,25 @@ class RowSVD(NamedTuple):
     """(count, k): the squared singular values, in float64."""
     axes: Array
     """(count, k, k): the left vectors, as rows."""
+    energies: Array
+    """(count, k): each row's sum of squares."""
 
     @classmethod
     def of(cls, rows: Array) -> Self:
-        return cls(rows, *_falling_eigenpairs(gram_of(rows).astype(np.float64, copy=False)))
+        gram = gram_of(rows).astype(np.float64, copy=False)
+        return cls(rows, *_falling_eigenpairs(gram), gram.diagonal(axis1=1, axis2=2))
 
     def right_vectors(self, rank: int) -> Array:
         """Where σ cannot be told from 0, they are short: dividing would only magnify rounding."""
-        xp, squares = namespace_of(self.rows), self.squares[:, :rank, None]
-        floor = squares[:, :1] * _LEAST_SQUARE[self.rows.itemsize] + _SHIFT_OF_A_ZERO_ROW
-        weights = self.axes[:, :rank] / xp.sqrt(xp.maximum(squares, floor))
+        xp, squares, axes = (
+            namespace_of(self.rows),
+            self.squares[:, :rank, None],
+            self.axes[:, :rank],
+        )
+        of_largest, of_own_rows = _ROUNDING_IN_A_SQUARE[self.rows.itemsize]
+        floor = squares[:, :1] * of_largest + _SHIFT_OF_A_ZERO_ROW
+        floor = floor + of_own_rows * ((axes * axes) @ self.energies[..., None])
+        weights = axes / xp.sqrt(xp.maximum(squares, floor))
         return weights.astype(self.rows.dtype, copy=False) @ self.rows
 
 

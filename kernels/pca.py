@@ -12,7 +12,8 @@ from eigenpress.kernels.arguments import count_up_to, not_finite, real_array, wo
 from eigenpress.kernels.covariance import centred, mean_and_covariance
 from eigenpress.kernels.device import Array, namespace_of, redo, to_host
 from eigenpress.kernels.gram import leading_signs, principal_axes, row_energies, transposed
-from eigenpress.kernels.svd import is_solved_directly, truncated_svd
+from eigenpress.kernels.svd import truncated_svd
+from eigenpress.kernels.triplets import is_solved_directly
 
 # Past this side an exact answer takes seconds, so a few components are found by iteration.
 _LARGE_SIDE, _ITERATION_TOLERANCE = 1000, 1e-8
@@ -128,7 +129,7 @@ def _wanted(components: Any, most: int) -> tuple[int, float | None]:
     if isinstance(components, Real) and not isinstance(components, Integral):
         if not 0 < float(components) <= 1:
             raise OptionError(
-                f"components must be a whole number, or a share above 0 and up to 1, not {components}"
+                f"components must be a count, or a share above 0 and up to 1, not {components}"
             )
         return most, float(components)
     return count_up_to(components, most, "components", "the shorter side of the data"), None

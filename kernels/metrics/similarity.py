@@ -138,19 +138,25 @@ def _score_tiles(
         n[x], s[x], d[x], ss[x], dd[x] = zero, zero, zero, zero, zero
     total, windows = 0.0, 0.0
     for y in range(rows):
-        new = (down * tile_rows + y) * row + across * tile_span
+        entering = (down * tile_rows + y) * row + across * tile_span
         # Until the window is full no row leaves it, so the one that stands in has no weight.
-        old = new - _WINDOW * row if y >= _WINDOW else new
+        leaving = entering - _WINDOW * row if y >= _WINDOW else entering
         weight = one if y >= _WINDOW else zero
         row_total, row_windows = zero, zero
-        centre = new - _REACH * row + _REACH * channels
+        centre = entering - _REACH * row + _REACH * channels
         windows_in_row = span - margin if y >= _WINDOW - 1 else 0
         # Each loop is written for one case, since a branch inside would keep it from vectorising.
         if is_masked:
             for x in range(span):
-                enters, leaves = zero + mask[new + x], weight * mask[old + x]
-                a, b = kept(enters, first[new + x], zero), kept(enters, second[new + x], zero)
-                p, q = kept(leaves, first[old + x], zero), kept(leaves, second[old + x], zero)
+                enters, leaves = zero + mask[entering + x], weight * mask[leaving + x]
+                a, b = (
+                    kept(enters, first[entering + x], zero),
+                    kept(enters, second[entering + x], zero),
+                )
+                p, q = (
+                    kept(leaves, first[leaving + x], zero),
+                    kept(leaves, second[leaving + x], zero),
+                )
                 _slide(x, scale * a, scale * b, scale * p, scale * q, s, d, ss, dd)
                 n[x] += enters - leaves
             for x in range(windows_in_row):
@@ -159,8 +165,8 @@ def _score_tiles(
                 row_windows += mask[centre + x]
         else:
             for x in range(span):
-                a, b = scale * first[new + x], scale * second[new + x]
-                p, q = scale * weight * first[old + x], scale * weight * second[old + x]
+                a, b = scale * first[entering + x], scale * second[entering + x]
+                p, q = scale * weight * first[leaving + x], scale * weight * second[leaving + x]
                 _slide(x, a, b, p, q, s, d, ss, dd)
             for x in range(windows_in_row):
                 row_total += _score(x, channels, full, s, d, ss, dd, c1, c2)

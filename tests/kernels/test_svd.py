@@ -7,6 +7,7 @@ from skimage import data
 from eigenpress.errors import OptionError
 from eigenpress.kernels.device import namespace_of, select_device, to_host
 from eigenpress.kernels.svd import principal_axes, truncated_svd
+from eigenpress.kernels.triplets import leading_triplets
 
 PHOTO = data.camera()
 
@@ -174,3 +175,13 @@ def test_principal_axes(xp):
     )
     np.testing.assert_allclose(values, [[4, 1], [6, 1]])
     np.testing.assert_allclose(axes, [[[0, 1], [1, 0]], np.array([[2, -1], [1, 2]]) / 5**0.5])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rounding_that_all_rows_share_does_not_break_cholesky(dtype):
+    random = np.random.default_rng(0)
+    for level in range(200, 51_000, 500):
+        flat = np.full((1, *random.integers(160, 500, 2)), level, dtype)
+        u, s, vt, error = leading_triplets(flat, int(random.choice([1, 3, 32])), 0.005)
+        np.testing.assert_allclose(u * s[:, None] @ vt, flat, rtol=1e-4)
+        assert error < 1e-4 * s[0, 0]

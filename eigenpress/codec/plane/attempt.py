@@ -42,9 +42,9 @@ class Attempt:
         shape = (len(self.frames), first.height, first.width, first.channels)
         out = namespace_of(self._factors.left).empty(shape, first.dtype)
         bounds = np.array([(each.low, each.high) for each in self._layouts], np.float64)
-        reconstruct(self._factors, *bounds[self.frames // first.frames].T, out)
+        reconstruct(self._factors, bounds[self.frames // first.frames], out)
         return out
 
 
 def _runs(numbers: Any, length: int) -> NDArray[Any]:
-    return (np.asarray(numbers)[:, None] * length + np.arange(length)).ravel()
+    return np.ravel(np.asarray(numbers)[:, None] * length + np.arange(length))

@@ -16,7 +16,7 @@ from eigenpress.codec.plane.spectra import Spectra
 from eigenpress.errors import TargetError
 from eigenpress.kernels.device import namespace_of, rows_of, to_host
 from eigenpress.kernels.metrics import error_sums
-from eigenpress.kernels.svd import is_solved_directly
+from eigenpress.kernels.triplets import is_solved_directly
 
 _FIRST_RANK = 32
 # Room for a search to add components, and for a report to show the spectrum past the cut.

@@ -55,5 +55,5 @@ class Task:
 def _ranks_keeping(model: Model, share: float) -> NDArray[Any]:
     dropped = model.tails[:, None] + np.cumsum(model.squares[:, ::-1], axis=1)[:, ::-1]
     allowed = (1 - share + _UNSEEN_ENERGY) * dropped[:, :1]
-    ranks: NDArray[Any] = (dropped > allowed).sum(axis=1)
-    return np.maximum(ranks, dropped[:, 0] > 0)
+    ranks: NDArray[Any] = np.maximum((dropped > allowed).sum(axis=1), dropped[:, 0] > 0)
+    return ranks

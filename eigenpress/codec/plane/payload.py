@@ -52,11 +52,11 @@ def decode(payload: bytes, layout: Layout, xp: ModuleType, frames: range) -> Arr
     records = [reader.sized() for _ in range(layout.frames)]
     reader.finish()
     out = xp.empty((len(frames), layout.height, layout.width, layout.channels), layout.dtype)
-    bounds = np.array([[layout.low], [layout.high]], np.float64)
+    bounds = np.array([[layout.low, layout.high]], np.float64)
     for place, frame in enumerate(frames):
         factors = _read_frame(FieldReader(records[frame]), layout, xp)
         with np.errstate(invalid="ignore"):  # float64 rounds the largest 64-bit bounds outwards.
-            reconstruct(factors, *bounds, out[place : place + 1])
+            reconstruct(factors, bounds, out[place : place + 1])
     return out
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from eigenpress.kernels.device import Array, namespace_of, to_host
 from eigenpress.kernels.factors import neighbour_correlation
 from eigenpress.kernels.gram import transposed
-from eigenpress.kernels.svd import leading_triplets
+from eigenpress.kernels.triplets import leading_triplets
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,52 @@
+"""Runs every device test on a real GPU, then the GPU benchmarks, in under 8 minutes."""
+
+import argparse
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from eigenpress.kernels.device import find_gpu
+
+ROOT = Path(__file__).parent.parent
+SECONDS_FOR_TESTS, SECONDS_IN_ALL = 280, 460
+
+
+def device_tests() -> list[str]:
+    """The files whose tests take the `xp` fixture. Others may need packages that are not here."""
+    takes_xp = re.compile(r"def test_\w+\([^)]*\bxp\b")
+    paths = sorted((ROOT / "tests").rglob("test_*.py"))
+    return [str(path) for path in paths if takes_xp.search(path.read_text("utf-8"))]
+
+
+def passes(stage: str, arguments: list[str], seconds: float) -> bool:
+    print(f"\n== {stage}", flush=True)
+    try:
+        command = [sys.executable, "-u", "-m", *arguments]
+        return subprocess.run(command, cwd=ROOT, timeout=seconds, check=False).returncode == 0
+    except subprocess.TimeoutExpired:
+        print(f"\n{stage} did not finish in {seconds:.0f} s.")
+        return False
+
+
+def main() -> int:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    started, gpu = time.monotonic(), find_gpu()
+    if isinstance(gpu, str):
+        print(f"There is no GPU to check: {gpu}. Nothing was tested or measured.")
+        return 1
+    print(f"Checking {gpu.name}")
+    pytest = ["pytest", "-q", "--tb=short", "-k", "real_gpu", "--continue-on-collection-errors"]
+    tested = passes("Tests", [*pytest, *device_tests()], SECONDS_FOR_TESTS)
+    measured = passes(
+        "Benchmarks", ["benchmarks.gpu"], SECONDS_IN_ALL - (time.monotonic() - started)
+    )
+    print(
+        f"\nTests {'passed' if tested else 'FAILED'}; benchmarks {'ran' if measured else 'FAILED'}."
+    )
+    return 0 if tested and measured else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""The CUDA source of the lanes, built and run with no GPU."""
