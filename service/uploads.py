@@ -77,40 +77,42 @@ async def received(request: Request, settings: Settings) -> AsyncIterator[Upload
             await _read_multipart(_chunks(request, settings), parameters[b"boundary"], upload)
         elif kind == b"application/x-www-form-urlencoded":
             text = b""
-            async for chunk in _chunks(request, settings):
-                _check_field_bytes(len(text := text + chunk))
+            async for chunks in _chunks(request, settings):
+                _check_field_bytes(len(text := text + b"".join(chunks)))
             upload.fields = parse_qsl(text.decode(errors="replace"))
         else:
             raise OptionError("send the files as multipart/form-data, in fields named `files`")
         yield upload
 
 
-async def _chunks(request: Request, settings: Settings) -> AsyncIterator[bytes]:
-    """The body in large pieces, since each costs a trip to another thread."""
+async def _chunks(request: Request, settings: Settings) -> AsyncIterator[list[bytes]]:
+    """The body in long runs, since each costs a trip to another thread."""
     _check(settings, "max_body_bytes", int(request.headers.get("content-length", 0)), "bytes")
-    total, gathered = 0, bytearray()
+    total, given, run = 0, 0, []
     try:
         async for chunk in request.stream():
             total += len(chunk)
             _check(settings, "max_body_bytes", total, "bytes")
-            gathered += chunk
-            if len(gathered) >= CHUNK_BYTES:
-                yield bytes(gathered)
-                gathered.clear()
+            run.append(chunk)
+            if total - given >= 2 * CHUNK_BYTES:
+                yield run
+                given, run = total, []
     except ClientDisconnect as error:
         raise OptionError("the upload broke off") from error
-    yield bytes(gathered)
+    yield run
 
 
-async def _read_multipart(chunks: AsyncIterator[bytes], boundary: bytes, upload: Upload) -> None:
+async def _read_multipart(
+    chunks: AsyncIterator[list[bytes]], boundary: bytes, upload: Upload
+) -> None:
     reader = _PartReader(upload, upload._spool, upload._settings)
     names = ("header_field", "header_value", "header_end", "headers_finished", "part_data", "end")
     callbacks: Any = {f"on_{name}": getattr(reader, name) for name in (*names, "part_end")}
     try:
         parser = MultipartParser(boundary, callbacks)
-        async for chunk in chunks:
+        async for run in chunks:
             with disk_errors("the folder for temporary files"):
-                await run_in_threadpool(parser.write, chunk)
+                await run_in_threadpool(list, map(parser.write, run))
     except FormParserError as error:
         raise OptionError("the multipart body is malformed") from error
     if not reader.ended:

@@ -4,7 +4,8 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 
-_SHORTEST, _LONGEST = 0.01, 0.25
+_SHORTEST, _LONGEST = 0.01, 0.05
+_MOST_LOAD = 0.1
 
 
 async def pauses(seconds: float) -> AsyncIterator[None]:
@@ -16,6 +17,6 @@ async def pauses(seconds: float) -> AsyncIterator[None]:
         now = time.monotonic()
         if (left := start + seconds - now) <= 0:
             return
-        # The answer comes a twentieth later than it could, and looking stays a small load.
-        pause = max(_SHORTEST, (now - start) / 20, (now - before) * 10)
-        await asyncio.sleep(min(pause, _LONGEST, left))
+        # A young request is looked at often. A slow store is looked at less.
+        pause = min(max(_SHORTEST, (now - start) / 20), _LONGEST)
+        await asyncio.sleep(min(max(pause, (now - before) / _MOST_LOAD), left, 1))

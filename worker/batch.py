@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -42,8 +42,10 @@ class Batch:
     ticket: Ticket
     broker: Broker
     strikes: int = 0
+    allowances: float = 0
+    """Time that it has earned, and that the supervisor has not been told of."""
     items: list[Item] = field(default_factory=list)
-    counts: Counts = field(default_factory=Counter)
+    counts: Counts = field(default_factory=lambda: defaultdict(float))
     _sources: dict[ImageId, bytes] = field(default_factory=dict)
 
     @property
@@ -107,6 +109,7 @@ class Batch:
         attempts = claims.attempts_by_unit(self.job.store, self.job.keys).get(self.ticket.unit, [])
         endings = [attempt.ending for attempt in attempts if attempt.number < self.ticket.attempt]
         self.strikes = claims.strikes(endings)
+        self.allowances = 2**self.strikes - 1
         self.counts["retries", (endings[-1] if endings else None) or "lapsed"] += 1
         verdict = claims.verdict(len(self.items), endings)
         if verdict == "split" and self._finish(Commit(at=datetime.now(UTC), split=True)):

@@ -11,13 +11,20 @@ from eigenpress.jobs.presence import ProcessState
 from eigenpress.worker.watch import Orders, Watch
 
 _EXIT_SECONDS = 5
+_TUNING = {
+    # A process shares out its own cores; BLAS would only add idle threads.
+    "OPENBLAS_NUM_THREADS": "1",
+    # Otherwise glibc hands each image's arrays back to the kernel, and faults them in anew.
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
+    "MALLOC_TOP_PAD_": str(64 * 2**20),
+}
 
 
 class Child:
     def __init__(self, orders: Orders, gpu: str | None, doubtful: bool) -> None:
         self.connection, theirs = Pipe()
-        # A process shares out its own cores; BLAS would only add idle threads.
-        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
+        environment = _TUNING | dict(os.environ)
         if gpu is not None:
             environment["CUDA_VISIBLE_DEVICES"] = gpu
         with theirs:

@@ -2,142 +2,144 @@
 
     claim and fetch ─▶ decode ─▶ compress ─▶ SSIM, PNG and thumbnail ─▶ store and commit
 
-So a GPU is fed while files are read and written, and images of many jobs share its batches.
+So the device is busy while files are read and written, and many jobs can share its batches.
 """
 
+import logging
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
-from threading import Lock, Semaphore
+from threading import Semaphore
 from typing import Any
 
 from eigenpress import images
 from eigenpress.codec.result import Result
-from eigenpress.errors import EigenpressError
+from eigenpress.errors import EigenpressError, StoreError
 from eigenpress.jobs.records import FileKind, Item
 from eigenpress.jobs.settings import Settings
-from eigenpress.kernels.lanes import using_threads
+from eigenpress.kernels.lanes.threads import usable_cores, using_threads
 from eigenpress.library import compress_many
 from eigenpress.report import Report
 from eigenpress.viewer.previews import thumbnail
 from eigenpress.worker.batch import Batch, Output
-from eigenpress.worker.watch import Counts, Link, Watch
+from eigenpress.worker.stages import Stages
+from eigenpress.worker.watch import Link, Watch, fatal_errors
+
+log = logging.getLogger(__name__)
 
 # Each of these earns a batch as much time again as the smallest one gets: by default 2 µs a
 # sample, about fifty times what a photo needs, since a slow image must never pass for a hang.
 _SAMPLES_AN_ALLOWANCE = 7_500_000
 _BYTES_AN_ALLOWANCE = 30 * 2**20
-_COMMITS_AT_ONCE = 4
+_LEAST_TOLD = 0.1
+_MOST_COMMITS = 4
+
+More = Callable[[], Batch | None]
 
 
 class Pipeline:
-    """One run: batches with equal options, for as long as `more` has another at hand."""
+    def __init__(self, link: Link, settings: Settings) -> None:
+        self._link, self._settings, self._stages = link, settings, Stages()
+        self._fetching = ThreadPoolExecutor(1)
+        self._finishing = ThreadPoolExecutor(usable_cores())
+        self._storing = ThreadPoolExecutor(_MOST_COMMITS)
+        self._commits: deque[Future[None]] = deque()
 
-    def __init__(
-        self, link: Link, settings: Settings, threads: int, more: Callable[[], Batch | None]
-    ) -> None:
-        self._link, self._settings, self._threads, self._more = link, settings, threads, more
-        self._order: deque[Batch] = deque()
-        self._lock, self._seconds = Lock(), Counter[tuple[str, str]]()
-        self._processor_counted = time.process_time()
-
-    def run(self, first: Batch, options: dict[str, Any]) -> None:
+    def run(self, first: Batch, more: More | None, threads: int, options: dict[str, Any]) -> None:
+        """Run `first`, and then batches from `more` while it has any. Commits go on afterwards."""
+        order: deque[Batch] = deque()
+        inputs, limits = self._inputs(first, more, order), self._settings.limits
         # A result holds two pictures until it is finished, so few may wait.
-        room = Semaphore(self._threads + 1)
+        room = Semaphore(threads)
         outputs: list[Future[Output]] = []
-        commits: deque[Future[None]] = deque()
-        with (
-            ThreadPoolExecutor(1) as fetching,
-            ThreadPoolExecutor(self._threads) as finishing,
-            ThreadPoolExecutor(_COMMITS_AT_ONCE) as storing,
-        ):
-            inputs, limits = self._inputs(first, fetching), self._settings.limits
-            for result in compress_many(inputs, limits=limits, threads=self._threads, **options):
-                batch = self._order.popleft()
-                room.acquire()
-                outputs.append(finishing.submit(self._finish, batch, result))
-                outputs[-1].add_done_callback(lambda _: room.release())
-                if len(outputs) == len(batch.items):
-                    commits.append(storing.submit(self._commit, batch, outputs))
-                    outputs = []
-                while commits and (commits[0].done() or len(commits) > _COMMITS_AT_ONCE):
-                    commits.popleft().result()
-            for commit in commits:
-                commit.result()
+        for result in compress_many(inputs, limits=limits, threads=threads, **options):
+            batch = order.popleft()
+            room.acquire()
+            lanes = max(1, threads // len(batch.items))
+            outputs.append(self._finishing.submit(self._finish, batch, result, lanes))
+            outputs[-1].add_done_callback(lambda _: room.release())
+            if len(outputs) == len(batch.items):
+                while len(self._commits) >= min(threads, _MOST_COMMITS):
+                    self._commits.popleft().result()
+                self._commits.append(self._storing.submit(self._commit, batch, outputs))
+                outputs = []
+        # The next message is taken only once the cores are free for it.
+        for _ in range(threads):
+            room.acquire()
+
+    def wait_for_commits(self) -> None:
+        wait(self._commits)
+
+    def pause_after(self, error: StoreError, job: str) -> None:
+        """Or the same batch would be computed over and over while the store is full."""
+        log.warning("job %s: %s", job, error)
+        with self._link.off_the_clock():
+            time.sleep(self._settings.beat_seconds)
 
     def _inputs(
-        self, first: Batch, fetching: ThreadPoolExecutor
+        self, first: Batch, more: More | None, order: deque[Batch]
     ) -> Iterator[tuple[str, Callable[[], images.Loaded]]]:
         batch = self._fetched(first)
         while batch:
-            upcoming = fetching.submit(lambda: self._fetched(self._more()))
+            upcoming = more and self._fetching.submit(lambda: self._fetched(more()))
             for item in batch.items:
-                self._order.append(batch)
+                order.append(batch)
                 yield item.name, partial(self._decode, batch, item)
-            batch = upcoming.result()
+            batch = upcoming.result() if upcoming else None
 
     def _fetched(self, batch: Batch | None) -> Batch | None:
         if batch:
-            with self._stage("fetch", time.perf_counter), self._link.off_the_clock():
+            with self._stages.waiting("fetch"), self._link.off_the_clock():
                 batch.fetch()
             size = sum(item.source.size for item in batch.items if item.source)
-            self._allow(batch, size / _BYTES_AN_ALLOWANCE + 1 - 0.5**batch.strikes)
+            self._allow(batch, size / _BYTES_AN_ALLOWANCE)
         return batch
 
     def _decode(self, batch: Batch, item: Item) -> images.Loaded:
-        with self._stage("decode"):
+        with self._stages.working("decode"):
             keep, limits = batch.job.header.options["keep_metadata"], self._settings.limits
             loaded = images.load(batch.take_source(item), limits=limits, keep_metadata=keep)
-        pages = loaded.picture, *loaded.picture.more_pages
-        self._allow(batch, sum(page.pixels.size for page in pages) / _SAMPLES_AN_ALLOWANCE)
+        samples = sum(run.pixels.size for run in loaded.picture.runs)
+        self._allow(batch, samples / _SAMPLES_AN_ALLOWANCE)
         return loaded
 
-    def _finish(self, batch: Batch, result: Result) -> Output:
+    def _finish(self, batch: Batch, result: Result, lanes: int) -> Output:
         report, picture = result.report, result.reconstruction
         if picture is None:
             return Output(report, {})
         files: dict[FileKind, bytes] = {"compressed": result.data}
         suffix = ""
-        try:
-            with self._stage("ssim"), using_threads(max(1, self._threads // len(batch.items))):
-                _ = report.ssim
-            if batch.job.header.reconstructions:
-                with self._stage("reconstruction"):
-                    files["reconstruction"], suffix = images.encode(picture)
-            with self._stage("thumbnail"):
-                files["thumbnail"] = thumbnail(picture)
-        except EigenpressError as error:
-            return Output(Report.of_error(report.name, error), {})
+        with fatal_errors(batch.ticket.job), using_threads(lanes):
+            try:
+                with self._stages.working("ssim"):
+                    _ = report.ssim
+                if batch.job.header.reconstructions:
+                    with self._stages.working("reconstruction"):
+                        files["reconstruction"], suffix = images.encode(picture)
+                with self._stages.working("thumbnail"):
+                    files["thumbnail"] = thumbnail(picture)
+            except EigenpressError as error:
+                return Output(Report.of_error(report.name, error), {})
         return Output(report, files, suffix)
 
     def _commit(self, batch: Batch, outputs: list[Future[Output]]) -> None:
-        finished = [output.result() for output in outputs]
-        with self._stage("store", time.perf_counter), self._link.off_the_clock():
-            batch.commit(finished)
-        self._link.tell(Watch.release, batch.hold)
-        self._link.tell(Watch.count, self._take_seconds())
-        self._link.tell(Watch.count, batch.counts)
+        with fatal_errors(batch.ticket.job):
+            finished = [output.result() for output in outputs]
+            outputs.clear()
+            try:
+                with self._stages.waiting("store"), self._link.off_the_clock():
+                    batch.commit(finished)
+            except StoreError as error:
+                self.pause_after(error, batch.ticket.job)
+                self._link.tell(Watch.give_back, batch.hold)
+            else:
+                self._link.tell(Watch.release, batch.hold, self._stages.take() | batch.counts)
 
     def _allow(self, batch: Batch, allowances: float) -> None:
-        self._link.tell(Watch.allow, allowances * self._settings.hang_seconds * 2**batch.strikes)
-
-    @contextmanager
-    def _stage(self, name: str, clock: Callable[[], float] = time.thread_time) -> Iterator[None]:
-        """Stages overlap, so they are timed by their thread's processor time unless they wait."""
-        started, processor = clock(), time.thread_time()
-        yield
-        with self._lock:
-            self._seconds["stage_seconds", name] += clock() - started  # type: ignore[assignment]
-            self._processor_counted += time.thread_time() - processor
-
-    def _take_seconds(self) -> Counts:
-        """Compressing happens on the library's threads: it is the processor time that is left."""
-        with self._lock:
-            seconds, self._seconds = self._seconds, Counter()
-            rest = max(0, time.process_time() - self._processor_counted)
-            self._processor_counted += rest
-        seconds["stage_seconds", "compress"] += rest  # type: ignore[assignment]
-        return seconds
+        # Telling wakes the supervisor, which a thumbnail's share is not worth by itself.
+        batch.allowances += allowances * 2**batch.strikes
+        if batch.allowances > _LEAST_TOLD:
+            self._link.tell(Watch.allow, batch.allowances * self._settings.hang_seconds)
+            batch.allowances = 0

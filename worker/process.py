@@ -20,7 +20,7 @@ from eigenpress.jobs.startup import start_logging
 from eigenpress.kernels.device import CPU, Device, find_gpu
 from eigenpress.kernels.lanes.threads import usable_cores
 from eigenpress.worker.runner import Runner
-from eigenpress.worker.watch import Link, Orders, Watch
+from eigenpress.worker.watch import Link, Orders, Watch, fatal_errors
 
 log = logging.getLogger(__name__)
 
@@ -82,19 +82,17 @@ class _Tasks:
 
     def _handle(self, task: str, arguments: list[Any]) -> None:
         self._busy = True
-        try:
+        with fatal_errors(arguments[0]):
             self._runner.handle(task, arguments)
-        except BaseException:
-            # A spoiled CUDA context cannot be mended, and looks like any other error.
-            log.exception("job %s: the process ends after an unexpected error", arguments[0])
-            os._exit(1)
         self._busy = False
         if self._runner.stopping:
-            os._exit(0)
+            self._stop()
 
     def _stop(self, *_: object) -> None:
         self._runner.stopping = True
         if not self._busy:
+            self._busy = True
+            self._runner.pipeline.wait_for_commits()
             os._exit(0)
 
 

@@ -1,7 +1,5 @@
 """What a process does with a message."""
 
-import logging
-import time
 from collections import deque
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -21,8 +19,6 @@ from eigenpress.worker.pipeline import Pipeline
 from eigenpress.worker.previews import make_preview
 from eigenpress.worker.watch import Hold, Link, Watch
 
-log = logging.getLogger(__name__)
-
 _PREVIEW_ALLOWANCES = 8
 
 
@@ -31,6 +27,7 @@ class Runner:
         self, link: Link, settings: Settings, queues: list[str], threads: int, on_gpu: bool
     ) -> None:
         self.broker = Broker(settings.broker_url)
+        self.pipeline = Pipeline(link, settings)
         self.stopping = False
         self._link, self._settings = link, settings
         self._queues, self._threads, self._on_gpu = deque(queues), threads, on_gpu
@@ -49,22 +46,23 @@ class Runner:
                 else:
                     self._preview(*arguments)
             except StoreError as error:
-                log.warning("job %s: %s", arguments[0], error)
-                # Or this would compute the same batch over and over while the store is full.
-                time.sleep(self._settings.beat_seconds)
+                self.pipeline.pause_after(error, arguments[0])
+                self.pipeline.wait_for_commits()
                 self._link.tell(Watch.give_back)
 
     def _run(self, ticket: Ticket) -> None:
+        # A second attempt runs alone, so that a crash can be blamed on it.
+        if ticket.attempt:
+            self.pipeline.wait_for_commits()
         if (batch := self._claim(ticket)) is None:
             return
         options = batch.job.header.options
-        # A second attempt runs alone, so that a crash can be blamed on it.
         shares = self._on_gpu and ticket.attempt == 0 and not options["together"]
-        more = partial(self._claim_alike, options) if shares else lambda: None
+        more = partial(self._claim_alike, options) if shares else None
         # Nothing of its job is left for the other cores to take.
         threads = self._threads if batch.job.after(ticket.unit) else usable_cores()
         device = options["device"] if self._on_gpu else "cpu"
-        Pipeline(self._link, self._settings, threads, more).run(batch, options | {"device": device})
+        self.pipeline.run(batch, more, threads, options | {"device": device})
 
     def _claim(self, ticket: Ticket) -> Batch | None:
         try:
@@ -77,8 +75,7 @@ class Runner:
             self._link.tell(Watch.hold, batch.hold, self._settings.hang_seconds)
             if batch.prepare():
                 return batch
-        self._link.tell(Watch.release, batch.hold)
-        self._link.tell(Watch.count, batch.counts)
+        self._link.tell(Watch.release, batch.hold, batch.counts)
         return None
 
     def _claim_alike(self, options: dict[str, Any]) -> Batch | None:
@@ -104,4 +101,4 @@ class Runner:
         self._link.tell(Watch.hold, hold, _PREVIEW_ALLOWANCES * self._settings.hang_seconds)
         wanted = PreviewRequest.model_validate(request)
         make_preview(self._store, JobKeys(job), wanted, self._settings.limits)
-        self._link.tell(Watch.release, hold)
+        self._link.tell(Watch.release, hold, {})

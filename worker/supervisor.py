@@ -5,11 +5,10 @@ import os
 import secrets
 import socket
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from multiprocessing.connection import wait
 from threading import Event, Thread
 
 from eigenpress.errors import DeviceError, EigenpressError, ServiceError, StoreError
@@ -27,7 +26,7 @@ from eigenpress.worker.watch import Hold, Orders
 
 log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.1
+_TICK_SECONDS = 0.05
 _FIRST_RESTART_DELAY, _LONGEST_RESTART_DELAY = 0.5, 20
 # By then three starts in a row have failed.
 _DOUBTFUL_DELAY = 2
@@ -43,7 +42,7 @@ class Supervisor:
         self._children: list[Child | None] = [None]
         self._planned = False
         self._start_after, self._restart_delay = 0.0, _FIRST_RESTART_DELAY
-        self._counts = Counter[tuple[str, str, str]]()
+        self._counts = defaultdict[tuple[str, str, str], float](float)
         self._errands = ThreadPoolExecutor(1)
         self._news, self._ended = Event(), Event()
         self._kill_at: float | None = None
@@ -86,15 +85,16 @@ class Supervisor:
 
     def _tick(self) -> None:
         started = time.monotonic()
-        wait([child.connection for child in self._living], _TICK_SECONDS)
+        # Waking for each message would cost more than most of them are worth.
+        time.sleep(_TICK_SECONDS)
         # If the whole worker was paused, that time does not count.
-        passed = min(time.monotonic() - started, 5 * _TICK_SECONDS)
+        passed = min(time.monotonic() - started, 10 * _TICK_SECONDS)
         for child in self._living:
             watch, was_ready = child.watch, child.watch.state.ready
             alive = child.listen()
             while watch.counts:
-                (metric, label), amount = watch.counts.popitem()
-                self._counts[metric, watch.state.device, label] += amount
+                for (metric, label), amount in watch.counts.pop().items():
+                    self._counts[metric, watch.state.device, label] += amount
             while watch.returned:
                 self._errands.submit(self._hand_back, watch.returned.pop(), "returned")
             if not alive:

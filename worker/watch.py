@@ -1,6 +1,7 @@
 """What a process tells its supervisor, which outlives its crashes and ends its hangs."""
 
-from collections import Counter
+import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,7 +14,9 @@ from eigenpress.jobs.presence import ProcessState
 from eigenpress.jobs.settings import Settings
 from eigenpress.options import DeviceChoice
 
-Counts = Counter[tuple[str, str]]
+log = logging.getLogger(__name__)
+
+Counts = dict[tuple[str, str], float]
 """Amounts by metric and label."""
 
 
@@ -42,7 +45,7 @@ class Watch:
     gpus: int = 0
     seconds_left: dict[Hold, float] = field(default_factory=dict)
     returned: list[Hold] = field(default_factory=list)
-    counts: Counts = field(default_factory=Counter)
+    counts: list[Counts] = field(default_factory=list)
     _pauses: int = 0
 
     def ready(self, state: ProcessState, processes: int, gpus: int) -> None:
@@ -58,15 +61,14 @@ class Watch:
     def pause(self, change: int) -> None:
         self._pauses += change
 
-    def release(self, hold: Hold) -> None:
+    def release(self, hold: Hold, counts: Counts) -> None:
         self.seconds_left.pop(hold, None)
+        self.counts.append(counts)
 
-    def give_back(self) -> None:
-        self.returned += self.seconds_left
-        self.seconds_left = {}
-
-    def count(self, counts: Counts) -> None:
-        self.counts.update(counts)
+    def give_back(self, only: Hold | None = None) -> None:
+        for hold in [hold for hold in self.seconds_left if only in (None, hold)]:
+            del self.seconds_left[hold]
+            self.returned.append(hold)
 
     def is_overdue(self, seconds_passed: float) -> bool:
         """Run the clock of the oldest work in hand: the rest is waiting behind it."""
@@ -96,3 +98,13 @@ class Link:
             yield
         finally:
             self.tell(Watch.pause, -1)
+
+
+@contextmanager
+def fatal_errors(job: str) -> Iterator[None]:
+    """A spoiled CUDA context cannot be mended, and looks like any other unexpected error."""
+    try:
+        yield
+    except BaseException:
+        log.exception("job %s: the process ends after an unexpected error", job)
+        os._exit(1)

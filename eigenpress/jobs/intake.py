@@ -13,15 +13,15 @@ from eigenpress.jobs.records import Event, ImageId, Item, Manifest
 from eigenpress.jobs.stores.base import CHUNK_BYTES, Span, Store
 from eigenpress.report import Problem
 
-# With no decoding, bytes stand in for work: a batch of 4 MB of PNG takes a core about half a
-# second, which is how long another job may have to wait. Lossy formats hold more pixels a byte.
+# With no decoding, bytes stand in for work: a batch of 4 MB of PNG takes a core about a third of
+# a second, which is how long another job may have to wait. Lossy formats hold more pixels a byte.
 _BATCH_IMAGES = 64
 _BATCH_WEIGHTS = (2**19, 4 * 2**20)
 _TOGETHER_WEIGHT = 512 * 2**20
 _LOSSLESS_FORMATS = ("png", "tiff", "npy", "netpbm", "fits")
 _LOSSY_WEIGHT = 6
 # A small request is cut finer, so that it spreads over many processes.
-_BATCHES_WANTED = 16
+_BATCHES_WANTED = 8
 
 
 class Part(NamedTuple):

@@ -30,7 +30,7 @@ def api(tmp_path_factory):
         yield it
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def s3(tmp_path_factory):
     with S3Server(tmp_path_factory.mktemp("s3")) as server:
         yield server

@@ -125,5 +125,6 @@ class S3Server(Program):
 
     def _takes_writes(self):
         with suppress(StoreError):
-            open_store(self.url("probe")).probe()
+            # Its first conditional write takes some 20 seconds.
+            open_store(self.url("probe")).create(str(self.process.pid), b"ready")
             return True
