@@ -112,10 +112,11 @@ def eigh_table(device: Device, photos: list[Pixels]) -> None:
     print_table(f"cupy.linalg.eigh of {len(photos)} float64 matrices", ["side", "ms"], rows)
 
 
-def as_png(photo: Pixels) -> bytes:
+def as_jpeg(photo: Pixels) -> tuple[str, Callable[[], Pixels]]:
+    """A source that is decoded when it is wanted. By Pillow, since imagecodecs may be missing."""
     file = io.BytesIO()
-    Image.fromarray(photo).save(file, "PNG", compress_level=1)
-    return file.getvalue()
+    Image.fromarray(photo).save(file, "JPEG", quality=92)
+    return "photo.jpg", lambda: np.asarray(Image.open(io.BytesIO(file.getvalue())))
 
 
 def compressed(images: Any, **options: Any) -> list[bytes]:
@@ -130,12 +131,12 @@ def compressed(images: Any, **options: Any) -> list[bytes]:
 def codec_table(device: Device, photos: list[Pixels]) -> None:
     arrays = list(device.stack(photos))
     with ThreadPoolExecutor() as pool:
-        pngs = list(pool.map(as_png, photos))
+        jpegs = list(pool.map(as_jpeg, photos))
     files = compressed(arrays[: 4 * FEW], psnr=38)
     works = {
         "compress_many, device arrays, psnr=38": (partial(compressed, psnr=38), arrays),
         "compress_many, host arrays, psnr=38": (partial(compressed, psnr=38), photos),
-        "compress_many, PNG files, psnr=38": (partial(compressed, psnr=38), pngs),
+        "compress_many, JPEG files, psnr=38": (partial(compressed, psnr=38), jpegs),
         "compress_many, device arrays, rank=64": (partial(compressed, rank=RANK), arrays),
         "decompress to the device": (
             lambda each: [eigenpress.decompress(file, device="gpu") for file in each],

@@ -11,13 +11,16 @@ from eigenpress.kernels.device import find_gpu
 
 ROOT = Path(__file__).parent.parent
 SECONDS_FOR_TESTS, SECONDS_IN_ALL = 280, 460
+_TAKES_XP = re.compile(r"def test_\w+\([^)]*\bxp\b")
+_NEEDS_MORE = re.compile(r"^import imagecodecs", re.MULTILINE)
 
 
 def device_tests() -> list[str]:
-    """The files whose tests take the `xp` fixture. Others may need packages that are not here."""
-    takes_xp = re.compile(r"def test_\w+\([^)]*\bxp\b")
-    paths = sorted((ROOT / "tests").rglob("test_*.py"))
-    return [str(path) for path in paths if takes_xp.search(path.read_text("utf-8"))]
+    """The files whose tests take the `xp` fixture, and that need no file codecs."""
+    texts = {str(path): path.read_text("utf-8") for path in (ROOT / "tests").rglob("test_*.py")}
+    return sorted(
+        p for p, text in texts.items() if _TAKES_XP.search(text) and not _NEEDS_MORE.search(text)
+    )
 
 
 def passes(stage: str, arguments: list[str], seconds: float) -> bool:

@@ -18,7 +18,7 @@ gallery = data.lfw_subset()[:100]
 faces = gallery.reshape(len(gallery), -1)
 fit = eigenpress.pca(faces, components=COMPONENTS)
 
-# The set has one picture of each face, so the probes are noisy copies.
+# The faces come with no names, so the probes are noisy copies.
 probes = faces + np.random.default_rng(0).normal(scale=0.25, size=faces.shape)
 known, asked = fit.transform(faces), fit.transform(probes)
 nearest = np.linalg.norm(asked[:, None] - known, axis=-1).argmin(axis=1)

@@ -7,10 +7,10 @@ from pathlib import Path
 import cupy
 import numpy as np
 import pytest
-from cuda.pathfinder import find_nvidia_header_directory
 from cupy.cuda import compiler
 from cupyx.jit import _compile, _cuda_typerules, _cuda_types
 
+from cuda.pathfinder import find_nvidia_header_directory
 from eigenpress.kernels.lanes.gpu import entry
 
 _assignment = _compile._emit_assign_stmt
