@@ -1,8 +1,10 @@
 """The arguments and flags that several commands share."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import fields
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,12 +12,36 @@ import typer
 
 from eigenpress.options import DEFAULT_PSNR, Options
 
+_BYTE_COUNT = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmg])(i?))?b?", re.IGNORECASE)
+
+
+def _folder(path: Path) -> Path:
+    if not path.is_dir() and re.search(r"\.(eigp|png|jpe?g|tiff?|webp)$", path.name, re.IGNORECASE):
+        raise typer.BadParameter(f"give a folder, such as '.'; {path} looks like a file")
+    return path
+
+
+def _byte_count(text: str) -> int:
+    if not (match := _BYTE_COUNT.fullmatch(text)):
+        raise typer.BadParameter(f"give a size such as 50000, 50k or 1.5MB, not {text!r}")
+    number, prefix, binary = match.groups("")
+    power = " kmg".index(prefix.lower() or " ")
+    return int(Decimal(number) * (1024 if binary else 1000) ** power)
+
+
 Paths = Annotated[
     list[Path], typer.Argument(metavar="PATH", help="Files, folders and ZIPs.", readable=False)
 ]
 Output = Annotated[
     Path,
-    typer.Option("--output", "-o", metavar="DIR", file_okay=False, help="The folder to write to."),
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="DIR",
+        file_okay=False,
+        callback=_folder,
+        help="The folder to write to.",
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one report a line, as JSON.")]
 Threads = Annotated[
@@ -32,7 +58,11 @@ _FLAGS: dict[str, dict[str, Any]] = {
         f"{DEFAULT_PSNR:g} and all others are lossless.",
     },
     "max_error": {"metavar": "LEVELS", "help": "Target: no sample is off by more. 0 is lossless."},
-    "max_bytes": {"metavar": "BYTES", "help": "Target: each file fits in this many bytes."},
+    "max_bytes": {
+        "metavar": "SIZE",
+        "parser": _byte_count,
+        "help": "Target: each file fits in this size, such as 50000 or 50k.",
+    },
     "ratio": {
         "metavar": "TIMES",
         "help": "Target: each file is this much smaller than raw pixels.",

@@ -12,7 +12,7 @@ from eigenpress.options import Options
 EXAMPLES = """
 eigenpress compress photos -o small
 eigenpress compress scans.zip -o small --max-error 0
-eigenpress compress a.jpg b.png -o small --max-bytes 50000 --json
+eigenpress compress a.jpg b.png -o small --max-bytes 50k --json
 eigenpress compress timelapse -o small --together --report report.html
 """
 

@@ -26,6 +26,13 @@ def test_a_folder_keeps_its_structure_and_each_file_meets_the_target(run, put, f
     assert "Worst error: PSNR 41." in ran.err
 
 
+@pytest.mark.parametrize(("size", "count"), [("700", 700), ("1.5kB", 1500), ("1KiB", 1024)])
+def test_a_size_may_have_a_unit(run, put, size, count):
+    put("a.png", saved(np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8), "PNG"))
+    assert run(f"compress a.png -o out --max-bytes {size}").status == 0
+    assert 0.9 * count < Path("out/a.png.eigp").stat().st_size <= count
+
+
 def test_bad_files_fail_alone_and_other_files_are_listed(run, put):
     put("in/good.png")
     put("in/empty.png", b"")
@@ -64,6 +71,8 @@ def test_the_summary_tells_of_growth_lossless_defaults_and_dropped_metadata(run,
         ("compress a.png -o a.png", "is a file"),
         ("compress a.png -o out --report a.png", ".html"),
         ("compress a.png", "--output"),
+        ("compress a.png -o a.eigp", "give a folder"),
+        ("compress a.png -o out --max-bytes lots", "such as"),
         ("decompress a.png -o out --quality 80", "--format"),
         ("info gone.eigp", "does not exist"),
     ],
