@@ -32,6 +32,7 @@ FILES = {format: saved(scene(), format) for format in STILLS}
 FILES |= {f"{format} frames": several(format) for format in ("PNG", "GIF", "WEBP", "AVIF", "TIFF")}
 FILES |= {
     "npy": as_npy(),
+    "palette TIFF": saved(Image.fromarray(scene()).quantize(), "TIFF", compression="tiff_lzw"),
     "tiled TIFF": tiff(scene(), tile=(16, 16), compression="jpeg"),
     "deep AVIF": imagecodecs.avif_encode(scene(3, np.uint16, 1023), 90, bitspersample=10, speed=10),
 }

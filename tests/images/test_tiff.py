@@ -1,4 +1,5 @@
 import io
+import itertools
 import struct
 
 import numpy as np
@@ -217,3 +218,14 @@ def test_pages_that_link_in_a_circle_end():
     pages = tifffile.TiffFile(io.BytesIO(data)).pages
     struct.pack_into("<I", data, pages.next_page_offset, pages.first.offset)
     assert len(load(bytes(data)).picture.pixels) == 2
+
+
+@pytest.mark.parametrize(
+    "shape", list(itertools.product([1, 3], [1, 3], [1, 3, 4], [1, 2, 3, 4, 5]))
+)
+@pytest.mark.parametrize("dtype", ["u1", "f4", "?"])
+def test_no_shape_is_mistaken_for_another(shape, dtype):
+    picture = load(np.random.default_rng(0).integers(0, 9, shape).astype(dtype)).picture
+    again = load(encode(picture, "tiff")[0]).picture
+    assert again.mode == picture.mode
+    assert_same(again.pixels, picture.pixels)

@@ -15,10 +15,12 @@ from tifffile import COMPRESSION, PHOTOMETRIC
 from eigenpress.errors import ImageError
 from eigenpress.images.page import Page, still
 from eigenpress.images.readers.tiff_samples import interpreted, masked
-from eigenpress.images.readers.tiff_tags import PROFILE, raw_value, tags_of
+from eigenpress.images.readers.tiff_tags import GEOTIFF, NODATA, PROFILE, raw_value, tags_of
 from eigenpress.limits import Limits
 from eigenpress.picture import Picture
 
+# Bits, palette, extra samples, sample format and JPEG tables, then colour and place.
+_NEEDED_TAGS = {258, 320, 338, 339, 347, PROFILE, NODATA, *GEOTIFF}
 _RAW = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
@@ -77,6 +79,11 @@ def _linked_pages(file: Any, data: bytes) -> list[Any]:
         pages[link] = _page_at(file, link, len(pages))
         count = struct.unpack_from(form.tagnoformat, data, link)[0]
         end = link + form.tagnosize + count * form.tagsize
+        starts = range(link + form.tagnosize, end, form.tagsize)
+        codes = {struct.unpack_from(f"{form.byteorder}H", data, start)[0] for start in starts}
+        # It also drops a tag whose value lies past the end.
+        if any(code not in pages[link].tags for code in codes & _NEEDED_TAGS):
+            raise ImageError("the TIFF is cut short")
         link = struct.unpack_from(form.offsetformat, data, end)[0]
     return list(pages.values())
 

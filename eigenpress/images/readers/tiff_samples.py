@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
+from eigenpress.errors import ImageError
 from eigenpress.images.page import full_scale, still, unpremultiplied
 from eigenpress.images.readers.tiff_tags import nodata_of
 from eigenpress.picture import Mode, Picture
@@ -39,6 +40,8 @@ def interpreted(page: Any, pixels: NDArray[Any]) -> Picture:
 
     colours, plain, with_alpha = _COLOURS.get(photometric, (0, "bands", "bandsA"))
     extras, channels = tuple(page.extrasamples), pixels.shape[-1]
+    if len(extras) >= channels:
+        raise ImageError("the TIFF is damaged: it has no channel but extra ones")
     if not extras and plain == "RGB" and channels == 4:  # as libtiff reads it
         extras = (EXTRASAMPLE.UNASSALPHA,)
     alpha = any(extra in _ALPHAS for extra in extras)
