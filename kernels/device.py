@@ -143,24 +143,22 @@ def select_device(choice: DeviceChoice = "auto") -> Device:
         return CPU
     found = find_gpu()
     if isinstance(found, Device):
+        _log_once(f"device={choice} uses {found.name}")
         return replace(found, may_fall_back=choice == "auto")
     if choice == "gpu":
         raise DeviceError(f"device=gpu was asked for, but {found}")
+    _log_once(f"device=auto uses the CPU: {found}")
     return CPU
 
 
 @cache
+def _log_once(message: str) -> None:
+    _log.info("%s", message)
+
+
+@cache
 def find_gpu() -> Device | str:
-    """The GPU if it works, else the reason why not. It is looked for, and logged, once."""
-    found = _try_gpu()
-    if isinstance(found, Device):
-        _log.info("device=auto uses %s", found.name)
-    else:
-        _log.info("device=auto uses the CPU: %s", found)
-    return found
-
-
-def _try_gpu() -> Device | str:
+    """The GPU if it works, else the reason why not. It is looked for once."""
     if "cupy" not in sys.modules:
         try:
             # Importing CuPy takes far longer than learning that it would find no driver.

@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 
 from eigenpress.errors import DeviceError
-from eigenpress.kernels.device import CPU, find_gpu, namespace_of, run_in_batches, select_device
+from eigenpress.kernels.device import (
+    CPU,
+    _log_once,
+    find_gpu,
+    namespace_of,
+    run_in_batches,
+    select_device,
+)
 
 
 @pytest.fixture
@@ -16,6 +23,7 @@ def broken_gpu(standin_gpu):
 
     sys.modules["cupy"].linalg.eigh = fail
     find_gpu.cache_clear()
+    _log_once.cache_clear()
 
 
 def test_auto_uses_a_working_gpu(standin_gpu):
@@ -33,9 +41,10 @@ def test_auto_says_once_why_it_uses_the_cpu(broken_gpu, caplog):
     assert caplog.text.count("libcusolver.so is missing") == 1
 
 
-def test_gpu_fails_with_the_cause(broken_gpu):
-    with pytest.raises(DeviceError, match=r"libcusolver\.so is missing"):
+def test_gpu_fails_with_the_cause(broken_gpu, caplog):
+    with caplog.at_level(logging.INFO), pytest.raises(DeviceError, match=r"libcusolver\.so is"):
         select_device("gpu")
+    assert caplog.text == ""
 
 
 def allocate(sizes, device):

@@ -38,7 +38,10 @@ def _encode_from(batch: Batch, rank: int) -> list[Coded | TargetError]:
     coder = _Coder(batch, rank)
     outcomes = coder.run()
     if rest := [image for image in range(len(batch.goals)) if image not in outcomes]:
-        wanted = max(2 * rank, math.ceil(1.2 * max(coder.needed[image] for image in rest)))
+        wanted = math.ceil(1.25 * max(rank, *(coder.needed[image] for image in rest)))
+        shorter = min(batch.pixels.shape[2:4])
+        if rank < shorter // 16:  # A guess from so few is often twice too high, which is costly.
+            wanted = min(wanted, shorter // 8)
         del coder
         outcomes |= zip(rest, _encode_from(_part_of(batch, rest), wanted), strict=True)
     return [outcomes[image] for image in sorted(outcomes)]
