@@ -79,7 +79,7 @@ class Cube:
         """(PSNR, bytes, how to encode it again), from under the span to above it."""
         source, points = self.arranged[peer], []
         if peer is SPERR:
-            ways = [partial(SPERR_BY_PSNR, source, psnr) for psnr in range(42, 67, 3)]
+            ways = [partial(SPERR_BY_PSNR, source, psnr) for psnr in range(36, 67, 3)]
         else:
             # ZFP keeps far within its bound, so it starts from a looser one.
             loosest = self.peak / (2 if peer.name == "ZFP" else 16)

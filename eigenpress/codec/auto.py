@@ -9,17 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenpress.codec import exact, goals
-from eigenpress.codec.work import Order
+from eigenpress.codec.exact import care
+from eigenpress.codec.work import Order, Outcome
 from eigenpress.kernels.device import Array, to_host
-from eigenpress.options import Options
+from eigenpress.options import Effort, Options
 from eigenpress.picture import Picture
 
 _ROWS, _FRAMES, _CHANNELS = 24, 3, 4
 # Photos have a novelty of 0.5 or more, and screenshots one below 0.1.
 _GRAPHICS_NOVELTY = 0.3
-# The least that an exact page takes for each byte of its novel pixels, as a rule. Graphics repeat
-# themselves. Where a photo's lossy page is that large, it is dithered or wanted nearly exact.
-_LEAST_FOR_GRAPHICS, _LEAST_IN_A_BUDGET, _LEAST_FOR_PHOTOS = 0.05, 0.2, 0.4
+# The least that a page takes for each byte of its novel pixels, as a rule: with a palette, and
+# exact for graphics, for a smooth photo, and for any photo whose lossy page comes near it.
+_LEAST_WITH_A_PALETTE, _LEAST_FOR_GRAPHICS = 0.04, 0.12
+_LEAST_IN_A_BUDGET, _LEAST_FOR_PHOTOS = 0.2, 0.4
 _TABLE_BYTES = 500
 _TINY_PIXELS = 64
 _TRIAL_BAND, _TRIAL_SHARE, _TRIAL_SLACK = 8, 16, 1.1
@@ -59,7 +61,8 @@ def exact_may_win(order: Order, lossy_bytes: int, novel: float, options: Options
         return True
     novel_bytes = novel * pixels.nbytes
     if novel < _GRAPHICS_NOVELTY:
-        return bool(max(lossy_bytes, budget) > _LEAST_FOR_GRAPHICS * novel_bytes)
+        least = _LEAST_FOR_GRAPHICS if order.budget is None else _LEAST_WITH_A_PALETTE / 2
+        return bool(max(lossy_bytes, budget) > least * novel_bytes)
     if order.budget is None:
         return bool(lossy_bytes > _LEAST_FOR_PHOTOS * novel_bytes + _TABLE_BYTES)
     return bool(
@@ -67,20 +70,39 @@ def exact_may_win(order: Order, lossy_bytes: int, novel: float, options: Options
     )
 
 
-def fails_its_trial(samples: NDArray[Any], to_beat: int, novel: float) -> bool:
-    """Whether some bands of rows show that a large exact page would lose.
+def passes_its_trial(samples: NDArray[Any], to_beat: float, novel: float) -> bool:
+    """Whether some bands of rows leave a large exact page a chance.
 
     The bands are no guide to graphics, which copy from far away.
     """
     rows = samples.reshape(-1, *samples.shape[2:])
     chosen = np.arange(len(rows)) // _TRIAL_BAND % _TRIAL_SHARE == _TRIAL_SHARE // 2
-    if novel < _GRAPHICS_NOVELTY or chosen.sum() < 2 * _TRIAL_BAND:
-        return False
+    if novel < _GRAPHICS_NOVELTY or chosen.sum() < 2 * _TRIAL_BAND or to_beat == math.inf:
+        return True
     estimate = len(exact.encode(rows[chosen][None])) / chosen.mean()
-    return bool(estimate > _TRIAL_SLACK * to_beat)
+    return bool(estimate <= _TRIAL_SLACK * to_beat)
 
 
-def care_for(novel: float, options: Options) -> exact.Care:
-    if options.effort == "max":
-        return exact.Care.UTMOST
-    return exact.Care.THOROUGH if novel < _GRAPHICS_NOVELTY else exact.Care.QUICK
+def palette_may_win(order: Order, lossy_bytes: int, novel: float, options: Options) -> bool:
+    picture, pixels = order.picture, order.picture.pixels
+    return bool(
+        novel < _GRAPHICS_NOVELTY
+        and lossy_bytes > _LEAST_WITH_A_PALETTE * novel * pixels.nbytes
+        and options.target in (None, "psnr")
+        and not goals.is_lossless(picture, options)
+        and (pixels.dtype, len(pixels), picture.nodata) == (np.uint8, 1, None)
+        and pixels.shape[-1] <= _CHANNELS
+    )
+
+
+def palette_is_final(outcome: Outcome, novel: float) -> bool:
+    """One that drops colours beats an exact page, unless it is so small that the image repeats."""
+    drops_colours = outcome.sums is not None and outcome.sums.squared_error.any()
+    least = _LEAST_WITH_A_PALETTE * novel * outcome.page.raw_bytes
+    return bool(drops_colours and outcome.size > least)
+
+
+def care_for(novel: float, effort: Effort) -> care.Care:
+    if effort == "max":
+        return care.UTMOST
+    return care.THOROUGH if novel < _GRAPHICS_NOVELTY else care.QUICK

@@ -110,13 +110,11 @@ def _model(part: Part, compressed_bytes: int) -> dict[str, Any]:
     assert coded is not None
     share = len(part.outcome.peaks[part.frames]) / len(part.outcome.peaks)
     other_bytes = compressed_bytes - share * len(coded.payload)
-    curve = [[round(other_bytes + share * size), float(rmse)] for size, rmse in coded.curve or []]
+    curve = [[round(other_bytes + share * size), rmse] for size, rmse in coded.curve or []]
     return {
         "basis": coded.basis,
-        "ranks": [int(rank) for rank in coded.ranks],
-        "singular_values": [
-            float(value) for value in coded.singular_values if math.isfinite(value)
-        ],
+        "ranks": coded.ranks,
+        "singular_values": list(filter(math.isfinite, coded.singular_values or [])) or None,
         "energy_kept": _finite(coded.energy_kept),
         "stored_numbers": coded.stored_numbers,
         "curve": [point for point in curve if math.isfinite(point[1])] or None,
@@ -144,5 +142,5 @@ def _frame_ssims(part: Part) -> NDArray[Any]:
     return ssim(colour, decoded[..., : colour.shape[-1]], peaks, counted)
 
 
-def _finite(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
+def _finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None

@@ -10,7 +10,7 @@ from eigenpress.codec.method import Layout
 from eigenpress.codec.wire import little_endian, read_rest, read_samples
 from eigenpress.kernels.entropy.fields import FieldReader, damaged
 
-_METHODS = {1: "plane", 2: "patch"}
+_METHODS = {1: "plane", 2: "patch", 3: "palette"}
 _NUMBERS = {name: number for number, name in _METHODS.items()}
 _HAS_BOUNDS = 0x80
 

@@ -63,9 +63,9 @@ class Coded:
     """What `decode` gives for `payload`, still on the device."""
     predicted_errors: list[float]
     """For each frame, the Frobenius error that was known before reconstructing."""
-    ranks: list[int]
-    singular_values: list[float]
-    energy_kept: float
+    ranks: list[int] | None = None
+    singular_values: list[float] | None = None
+    energy_kept: float | None = None
     curve: list[tuple[float, float]] | None = None
     """Predicted (payload bytes, rmse) at other settings, by rising size."""
     basis: str | None = None

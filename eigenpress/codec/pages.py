@@ -1,4 +1,4 @@
-"""Codes pages: like ones share a batch, and each ends as the better of lossy and exact."""
+"""Codes pages: like ones share a batch, and each ends as the best that was tried."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from eigenpress.codec import auto, goals
-from eigenpress.codec.fallback import exact_outcomes
 from eigenpress.codec.lossy import LossyCoder
+from eigenpress.codec.rivals import better_outcomes
 from eigenpress.codec.survey import Survey, survey
 from eigenpress.codec.work import Order, Outcome
 from eigenpress.errors import EigenpressError, LimitError, TargetError
@@ -67,7 +67,7 @@ def _encode_batch(
         outcomes = LossyCoder(orders, scene, method, options, device).run()
     if device.is_gpu and namespace_of(like.pixels) is np and outcomes:
         _bring_home(outcomes, scene)
-    outcomes |= exact_outcomes(orders, scene, outcomes, options)
+    outcomes |= better_outcomes(orders, scene, outcomes, options)
     unfit = TargetError("its values are too large or too close together for a truncated SVD")
     return [outcomes.get(i, unfit) for i in range(len(orders))]
 

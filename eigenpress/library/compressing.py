@@ -4,7 +4,9 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from eigenpress.codec import decoder, encoder
+import numpy as np
+
+from eigenpress.codec import decoder, encoder, exact
 from eigenpress.codec.result import Result
 from eigenpress.errors import EigenpressError, OptionError
 from eigenpress.library.cores import blas_threads, thread_count
@@ -58,6 +60,7 @@ def compress_many(
 def warm_up(device: DeviceChoice = "auto") -> None:
     """Compile or load the loops now, so that the first image does not wait for them."""
     chosen = checked_device(device)
+    exact.encode(np.eye(8, dtype=np.uint8)[None, ..., None])
     for options in TRIAL_OPTIONS:
         for answer in encoder.encode(trial_images()[:1], options, chosen):
             if isinstance(answer, Result):

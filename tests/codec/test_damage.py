@@ -13,11 +13,10 @@ from eigenpress.codec.wire import deflate
 from eigenpress.kernels.entropy.fields import sized
 from eigenpress.library import describe
 from tests.codec.pictures import photo
-from tests.samples.make import FOLDER
+from tests.samples.make import encoded, sources
 
-SAMPLES = sorted(FOLDER.glob("*.eigp"))
 SMALL = Limits(max_samples=200_000)
-each_sample = pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
+each_sample = pytest.mark.parametrize("name", sources())
 
 
 def mutated(contents, rng):
@@ -50,8 +49,8 @@ def resized(contents, rng):
 
 
 @each_sample
-def test_every_cut_and_every_flipped_byte_is_refused(path):
-    data = path.read_bytes()
+def test_every_cut_and_every_flipped_byte_is_refused(name):
+    data = encoded(name)
     for at in range(0, len(data), 1 + len(data) // 200):
         flipped = data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :]
         for bad in (data[:at], flipped, data + data[: at + 1]):
@@ -60,9 +59,9 @@ def test_every_cut_and_every_flipped_byte_is_refused(path):
 
 
 @each_sample
-def test_changes_under_a_repaired_checksum_give_an_error_or_a_possible_picture(path):
-    contents, rng = path.read_bytes()[:-4], np.random.default_rng(0)
-    eigenpress.read(path)  # Loading the compiled loops takes memory too.
+def test_changes_under_a_repaired_checksum_give_an_error_or_a_possible_picture(name):
+    contents, rng = encoded(name)[:-4], np.random.default_rng(0)
+    eigenpress.read(container.seal(contents))  # Loading the compiled loops takes memory too.
     refused = 0
     tracemalloc.start()
     for turn in range(150):

@@ -10,12 +10,13 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from eigenpress.codec import exact
+from eigenpress.codec.exact import care
 from tests.codec.pictures import DTYPES, photo, screenshot
 
 
-def packed(samples):
+def packed(samples, how=care.QUICK):
     samples = samples if samples.ndim == 4 else samples[None]
-    body = exact.encode(samples)
+    body = exact.encode(samples, how)
     decoded = exact.decode(body, samples.shape, samples.dtype, range(len(samples)))
     assert decoded.dtype == samples.dtype
     assert decoded.tobytes() == samples.tobytes()
@@ -68,8 +69,16 @@ def test_eight_bit_data_in_a_deep_type_costs_little_more(dtype):
     assert len(packed(deep)) < 1.1 * len(packed(shallow))
 
 
-def test_a_two_level_scan_is_no_larger_than_in_webp():
-    scan = np.where(screenshot()[..., :1] > 128, 255, 0).astype(np.uint8)
+@pytest.mark.parametrize("levels", [2, 3, 16, 256])
+def test_few_colours_are_indexed_and_smaller_than_in_webp(levels):
+    text = np.rint(np.rint(screenshot() / 255 * (levels - 1)) * 255 / (levels - 1)).astype("u1")
+    text = text[..., :1] if levels in (2, 256) else text
     file = io.BytesIO()
-    Image.fromarray(scan[..., 0]).save(file, "WEBP", lossless=True, method=1, quality=25)
-    assert len(packed(scan)) < file.tell()
+    Image.fromarray(text.squeeze()).save(file, "WEBP", lossless=True)
+    assert len(packed(text, care.THOROUGH)) < 0.95 * file.tell()
+
+
+@pytest.mark.parametrize("levels", [2, 5, 256])
+def test_noise_survives_the_indexed_codec(levels):
+    noise = np.random.default_rng(0).integers(levels, size=(70, 90, 1), dtype="u1")
+    assert len(packed(noise, care.FOR_A_PALETTE)) < 1.2 * noise.size * np.log2(levels) / 8

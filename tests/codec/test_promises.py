@@ -165,7 +165,7 @@ def test_the_container_costs_a_thumbnail_little():
 def test_auto_takes_the_exact_file_where_it_is_smaller_or_fits():
     screen = screenshot()
     exact = eigenpress.compress(screen, max_error=0)
-    assert eigenpress.compress(screen).data == exact.data
+    assert eigenpress.compress(screen, psnr=90).data == exact.data
     assert eigenpress.compress(screen, max_bytes=len(exact.data)).data == exact.data
     assert eigenpress.compress(screen, max_bytes=len(exact.data) - 1).report.psnr is not None
     assert eigenpress.compress(photo(), ratio=1.2).report.psnr is None

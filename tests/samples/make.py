@@ -5,6 +5,7 @@ A sample that has been released stays for good, so this writes only those that a
 
 import json
 from dataclasses import fields, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -51,19 +52,21 @@ def _collection():
     ]
 
 
+@cache
 def sources():
     scan = picture(
         np.where(screenshot(90, 203)[..., 0] > 128, 255, 0).astype("u1"), "1", bit_depth=1
     )
-    speckle = np.where(np.random.default_rng(0).random((30, 50)) < 0.5, 255, 0).astype("u1")
     exact = {"method": "exact"}
     samples = {
         "exact-one-pixel": (photo(1, 1), exact),
         "exact-raw": (photo(2, 2), exact),
         "exact-flat": (np.full((30, 40), -3, "i4"), exact),
-        "exact-webp": (screenshot(60, 120), exact),
+        "exact-webp": (photo(20, 27), exact),
         "exact-webp-grey-alpha": (with_alpha(photo(20, 27, 1), hidden=9), exact),
-        "exact-bits": (picture(speckle, "1", bit_depth=1), exact),
+        "exact-two-colours": (scan, exact),
+        "exact-indexed": (screenshot(60, 120) & 0xE0, exact),
+        "palette": (screenshot(60, 120), {"psnr": 33}),
         "exact-planes": (photo(17, 23, dtype="i2"), exact),
         "exact-planes-float": (_survey_grid(), exact),
         "exact-levels": ((photo(40, 50, 1) // 8 / 31).astype("f8"), exact),
@@ -85,14 +88,18 @@ def sources():
     return files | {"group": (_collection(), {"psnr": 33, "together": True})}
 
 
+def encoded(name):
+    images, options = sources()[name]
+    result = next(eigenpress.compress_many(images, device="cpu", **options))
+    assert result.report.method == options.get("method", result.report.method), result.report
+    return result.data
+
+
 def main():
-    for name, (images, options) in sources().items():
+    for name in sources():
         if not (path := FOLDER / f"{name}.eigp").exists():
-            result = next(eigenpress.compress_many(images, device="cpu", **options))
-            if result.report.method != options.get("method", result.report.method):
-                raise SystemExit(f"{name} was not coded as meant: {result.report}")
-            path.write_bytes(result.data)
-            np.savez_compressed(path.with_suffix(".npz"), **contents_of(result.data))
+            path.write_bytes(data := encoded(name))
+            np.savez_compressed(path.with_suffix(".npz"), **contents_of(data))
 
 
 if __name__ == "__main__":

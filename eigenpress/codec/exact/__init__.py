@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from eigenpress.codec.exact.care import QUICK, Care
 from eigenpress.codec.exact.strip import decode_strip, encode_strip
-from eigenpress.codec.exact.webp import MAX_SIDE, Care
+from eigenpress.codec.exact.webp import MAX_SIDE
 from eigenpress.kernels.entropy.fields import FieldReader, damaged, sized, varints
-
-__all__ = ["Care", "decode", "encode"]
 
 # Keeps the codecs' working memory to a few hundred MB, and still holds a 5K screenshot whole.
 _STRIP_BYTES = 64 * 2**20
@@ -17,7 +16,7 @@ _STRIP_BYTES = 64 * 2**20
 _SHARED_STRIP_BYTES = 16 * 2**20
 
 
-def encode(samples: NDArray[Any], care: Care = Care.QUICK) -> bytes:
+def encode(samples: NDArray[Any], care: Care = QUICK) -> bytes:
     """Pack a host array of (frames, height, width, channels), bit for bit."""
     _, height, width, channels = samples.shape
     rows = samples.reshape(-1, width, channels)

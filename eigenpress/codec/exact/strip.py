@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenpress.codec.container import needs_later_release
-from eigenpress.codec.exact import bits, levels, planes, webp
+from eigenpress.codec.exact import indexed, levels, planes, webp
+from eigenpress.codec.exact.care import Care
 from eigenpress.codec.wire import little_endian, read_rest, read_samples
 from eigenpress.kernels.entropy.fields import FieldReader, damaged, sized, varints
 
-_RAW, _FLAT, _PLANES, _BITS, _WEBP, _LEVELS = range(6)
+_RAW, _FLAT, _PLANES, _INDEXED, _WEBP, _LEVELS = range(6)
 # No codec's own tables fit in less.
 _ALWAYS_RAW_BYTES = 12
 
 
-def encode_strip(strip: NDArray[Any], care: webp.Care) -> bytes:
+def encode_strip(strip: NDArray[Any], care: Care) -> bytes:
     codec, body = min(_candidates(strip, care), key=lambda candidate: len(candidate[1]))
     if len(body) > strip.nbytes:
         codec, body = _RAW, little_endian(strip)
@@ -34,13 +35,13 @@ def decode_strip(data: bytes, shape: tuple[int, int, int], dtype: np.dtype[Any])
         return np.broadcast_to(samples.reshape(stored), shape)
     if codec == _LEVELS:
         return _look_up(reader, shape, dtype)
-    decoders = {_PLANES: planes.decode, _BITS: bits.decode, _WEBP: webp.decode}
+    decoders = {_PLANES: planes.decode, _INDEXED: indexed.decode, _WEBP: webp.decode}
     if codec not in decoders:
         raise needs_later_release(f"lossless codec {codec}")
     return decoders[codec](read_rest(reader), shape, dtype)
 
 
-def _candidates(strip: NDArray[Any], care: webp.Care) -> Iterator[tuple[int, bytes]]:
+def _candidates(strip: NDArray[Any], care: Care) -> Iterator[tuple[int, bytes]]:
     if _is_flat(strip):
         yield _FLAT, little_endian(strip[0, 0])
     elif strip.nbytes <= _ALWAYS_RAW_BYTES:
@@ -49,12 +50,16 @@ def _candidates(strip: NDArray[Any], care: webp.Care) -> Iterator[tuple[int, byt
         table, indices = tabulated
         packed_table = sized(planes.encode(table.reshape(1, -1, 1)))
         yield _LEVELS, varints([len(table)]) + packed_table + encode_strip(indices, care)
-    elif webp.fits(strip.shape, strip.dtype):
-        yield _WEBP, webp.encode(strip, care)
-        if bits.fits(strip):
-            yield _BITS, bits.encode(strip)
     else:
-        yield _PLANES, planes.encode(strip)
+        if found := indexed.encode(strip, care.indexed_colours):
+            colours, body = found
+            yield _INDEXED, body
+            if colours <= care.sure_colours:
+                return
+        if webp.fits(strip.shape, strip.dtype):
+            yield _WEBP, webp.encode(strip, care)
+        else:
+            yield _PLANES, planes.encode(strip)
 
 
 def _is_flat(strip: NDArray[Any]) -> bool:

@@ -2,12 +2,12 @@
 
 import io
 import struct
-from enum import Enum
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eigenpress.codec.exact.care import Care
 from eigenpress.kernels.entropy.fields import damaged
 
 MAX_SIDE = 16383
@@ -16,16 +16,6 @@ _SIGNATURE = 0x2F
 _HEADER = struct.Struct("<4sI8sIBI")
 # Grey is stored as RGB, where WebP's colour transform removes the copies.
 _KEPT_CHANNELS = {1: slice(1), 2: slice(2, 4), 3: slice(3), 4: slice(4)}
-
-
-class Care(Enum):
-    """How hard to look for repeats, as pairs of WebP's `method` and `quality` to try."""
-
-    QUICK = ((1, 25),)
-    """Within 3% of THOROUGH on photos and masks, in a quarter of the time."""
-    THOROUGH = ((4, 80),)
-    """Up to 40% smaller than QUICK on text."""
-    UTMOST = ((4, 80), (6, 90))
 
 
 def fits(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bool:
@@ -38,7 +28,7 @@ def encode(strip: NDArray[Any], care: Care) -> bytes:
     pixels = strip.view(np.uint8)
     image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
     streams = []
-    for method, quality in care.value:
+    for method, quality in care.webp_settings:
         file = io.BytesIO()
         image.save(file, "WEBP", lossless=True, exact=True, method=method, quality=quality)
         streams.append(file.getvalue()[_HEADER.size :])
