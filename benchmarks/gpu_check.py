@@ -7,8 +7,6 @@ import sys
 import time
 from pathlib import Path
 
-from eigenpress.kernels.device import find_gpu
-
 ROOT = Path(__file__).parent.parent
 SECONDS_FOR_TESTS, SECONDS_IN_ALL = 280, 460
 _TAKES_XP = re.compile(r"def test_\w+\([^)]*\bxp\b")
@@ -35,6 +33,11 @@ def passes(stage: str, arguments: list[str], seconds: float) -> bool:
 
 def main() -> int:
     argparse.ArgumentParser(description=__doc__).parse_args()
+    try:
+        from eigenpress.kernels.device import find_gpu
+    except ImportError as error:
+        print(f"{sys.executable} cannot run the check ({error}). Name another with PYTHON=.")
+        return 1
     started, gpu = time.monotonic(), find_gpu()
     if isinstance(gpu, str):
         print(f"There is no GPU to check: {gpu}. Nothing was tested or measured.")
