@@ -9,7 +9,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from threading import Semaphore
 from typing import Any
@@ -61,22 +61,22 @@ class Pipeline:
             outputs.append(self._finishing.submit(self._finish, batch, result, lanes))
             outputs[-1].add_done_callback(lambda _: room.release())
             if len(outputs) == len(batch.items):
-                while len(self._commits) >= min(threads, _MOST_COMMITS):
-                    self._commits.popleft().result()
                 self._commits.append(self._storing.submit(self._commit, batch, outputs))
                 outputs = []
+                self.wait_for_commits(leaving=_MOST_COMMITS)
         # The next message is taken only once the cores are free for it.
         for _ in range(threads):
             room.acquire()
+        self.wait_for_commits(leaving=1)
 
-    def wait_for_commits(self) -> None:
-        wait(self._commits)
+    def wait_for_commits(self, leaving: int = 0) -> None:
+        while len(self._commits) > leaving:
+            self._commits.popleft().result()
 
     def pause_after(self, error: StoreError, job: str) -> None:
         """Or the same batch would be computed over and over while the store is full."""
         log.warning("job %s: %s", job, error)
-        with self._link.off_the_clock():
-            time.sleep(self._settings.beat_seconds)
+        time.sleep(self._settings.beat_seconds)
 
     def _inputs(
         self, first: Batch, more: More | None, order: deque[Batch]
@@ -91,7 +91,7 @@ class Pipeline:
 
     def _fetched(self, batch: Batch | None) -> Batch | None:
         if batch:
-            with self._stages.waiting("fetch"), self._link.off_the_clock():
+            with self._stages.waiting("fetch"), self._link.at_store(batch.hold):
                 batch.fetch()
             size = sum(item.source.size for item in batch.items if item.source)
             self._allow(batch, size / _BYTES_AN_ALLOWANCE)
@@ -129,7 +129,7 @@ class Pipeline:
             finished = [output.result() for output in outputs]
             outputs.clear()
             try:
-                with self._stages.waiting("store"), self._link.off_the_clock():
+                with self._stages.waiting("store"), self._link.at_store(batch.hold):
                     batch.commit(finished)
             except StoreError as error:
                 self.pause_after(error, batch.ticket.job)

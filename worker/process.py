@@ -113,10 +113,10 @@ class _CompilerListener(event.Listener):  # type: ignore[misc]
         self._link = link
 
     def on_start(self, _: object) -> None:
-        self._link.tell(Watch.pause, 1)
+        self._link.tell(Watch.compiling, 1)
 
     def on_end(self, _: object) -> None:
-        self._link.tell(Watch.pause, -1)
+        self._link.tell(Watch.compiling, -1)
 
 
 def _die_with_supervisor(connection: Connection) -> None:

@@ -69,10 +69,10 @@ class Runner:
             batch = Batch(self._job(ticket.job), ticket, self.broker)
         except JobNotFoundError:
             return None
-        with self._link.off_the_clock():
-            if not batch.claim():
-                return None
-            self._link.tell(Watch.hold, batch.hold, self._settings.hang_seconds)
+        if not batch.claim():
+            return None
+        self._link.tell(Watch.hold, batch.hold, self._settings.hang_seconds)
+        with self._link.at_store(batch.hold):
             if batch.prepare():
                 return batch
         self._link.tell(Watch.release, batch.hold, batch.counts)

@@ -16,6 +16,10 @@ from eigenpress.options import DeviceChoice
 
 log = logging.getLogger(__name__)
 
+# Compiling and store traffic are no hang, but a thread that hangs can freeze them for good. So the
+# clock slows down instead of stopping: the default's 15 seconds become 25 minutes.
+_SLOW_CLOCK = 100
+
 Counts = dict[tuple[str, str], float]
 """Amounts by metric and label."""
 
@@ -46,7 +50,8 @@ class Watch:
     seconds_left: dict[Hold, float] = field(default_factory=dict)
     returned: list[Hold] = field(default_factory=list)
     counts: list[Counts] = field(default_factory=list)
-    _pauses: int = 0
+    _at_store: set[Hold] = field(default_factory=set)
+    _compilers: int = 0
 
     def ready(self, state: ProcessState, processes: int, gpus: int) -> None:
         self.state, self.processes, self.gpus = state, processes, gpus
@@ -58,8 +63,11 @@ class Watch:
         # Batches that share the device wait for each other's images.
         self.seconds_left = {hold: left + seconds for hold, left in self.seconds_left.items()}
 
-    def pause(self, change: int) -> None:
-        self._pauses += change
+    def compiling(self, change: int) -> None:
+        self._compilers += change
+
+    def at_store(self, hold: Hold, is_there: bool) -> None:
+        self._at_store = self._at_store | {hold} if is_there else self._at_store - {hold}
 
     def release(self, hold: Hold, counts: Counts) -> None:
         self.seconds_left.pop(hold, None)
@@ -71,12 +79,13 @@ class Watch:
             self.returned.append(hold)
 
     def is_overdue(self, seconds_passed: float) -> bool:
-        """Run the clock of the oldest work in hand: the rest is waiting behind it."""
-        if self._pauses or not self.seconds_left:
-            return False
-        oldest = next(iter(self.seconds_left))
-        self.seconds_left[oldest] -= seconds_passed
-        return self.seconds_left[oldest] < 0
+        """Run the clock of the oldest work being computed: the rest is waiting behind it."""
+        computed = [hold for hold in self.seconds_left if hold not in self._at_store]
+        if self._compilers or not computed:
+            seconds_passed /= _SLOW_CLOCK
+        for oldest in (computed or list(self.seconds_left))[:1]:
+            self.seconds_left[oldest] -= seconds_passed
+        return any(left < 0 for left in self.seconds_left.values())
 
 
 class Link:
@@ -91,13 +100,13 @@ class Link:
             self._connection.send((method.__name__, arguments))
 
     @contextmanager
-    def off_the_clock(self) -> Iterator[None]:
+    def at_store(self, hold: Hold) -> Iterator[None]:
         """Time that no image can be blamed for."""
-        self.tell(Watch.pause, 1)
+        self.tell(Watch.at_store, hold, True)
         try:
             yield
         finally:
-            self.tell(Watch.pause, -1)
+            self.tell(Watch.at_store, hold, False)
 
 
 @contextmanager

@@ -25,8 +25,7 @@ def test_work_is_shared_and_outlasts_an_outage_of_s3(tmp_path, s3, traps):
         job.do("seal")
         traps.wait_for("gate", 2)
 
-        s3.process.terminate()
-        s3.process.wait()
+        s3.kill()
         traps.disarm()
         for response in (job.get(), post(api.http, photos(1)), api.http.get("/readyz")):
             assert_problem(response, 503, "store")

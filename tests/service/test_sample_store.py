@@ -24,10 +24,11 @@ def test_version_1(tmp_path):
         assert [job["state"] for job in listed] == ["open", "cancelled", "done"]
         for job in listed[1:]:
             stored = expected[job["state"]]
-            assert (job | {"workers": 0, "workers_starting": 0}).items() >= stored["job"].items()
+            fields = [field for field in stored["job"] if not field.startswith("workers")]
+            assert [job[field] for field in fields] == [stored["job"][field] for field in fields]
             reports = http.get(f"{urls[job['state']]}/images").json()["items"]
             for found, wanted in zip(reports, stored["images"], strict=True):
-                assert found.items() >= wanted.items()
+                assert {field: found[field] for field in wanted} == wanted
 
         http.post(f"{urls['cancelled']}/retry")
         http.post(f"{urls['open']}/seal")
