@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from eigenpress.codec import exact, goals
 from eigenpress.codec.exact import care
 from eigenpress.codec.work import Order, Outcome
-from eigenpress.kernels.device import Array, to_host
+from eigenpress.kernels.device import Array, namespace_of, to_host
 from eigenpress.options import Effort, Options
 from eigenpress.picture import Picture
 
 _ROWS, _FRAMES, _CHANNELS = 24, 3, 4
+_GOLDEN_RATIO = 1.618034
 # Photos have a novelty of 0.5 or more, and screenshots one below 0.1.
 _GRAPHICS_NOVELTY = 0.3
 # The least that a page takes for each byte of its novel pixels, as a rule: with a palette, and
@@ -42,9 +43,12 @@ def novelty(pixels: Array) -> NDArray[Any]:
     images, frames, height, width, channels = pixels.shape
     if min(height, width) < 2:
         return np.ones(images)
-    step = max(math.ceil(height / _ROWS), min(5, height - 1)) | 1
     some = pixels[:, :: math.ceil(frames / _FRAMES), ..., :: math.ceil(channels / _CHANNELS)]
-    rows, above = some[:, :, 1::step], some[:, :, :-1:step]
+    # Evenly spaced rows could all fall between the lines of a text.
+    count = min(_ROWS, math.ceil(height / 5))
+    places = (np.arange(count) + np.arange(1, count + 1) * _GOLDEN_RATIO % 1) / count
+    tops = namespace_of(pixels).asarray((places * (height - 1)).astype(np.intp))
+    rows, above = some[:, :, tops + 1], some[:, :, tops]
 
     def unlike(a: Array, b: Array) -> Array:
         differs = a != b

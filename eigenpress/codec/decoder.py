@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from eigenpress.codec import container, details, exact, holes, lossy_section
+from eigenpress.codec.alpha import with_alpha
 from eigenpress.codec.container import ALPHA, DETAILS, EXACT, LOSSY, MARKS, Page
 from eigenpress.errors import OptionError
 from eigenpress.kernels.device import Array, Device
@@ -65,7 +66,7 @@ def _lossy_pixels(page: Page, declared: float | None, frames: range, device: Dev
     if not page.has_alpha:
         return colour
     alpha = exact.decode(page.sections[ALPHA], (*page.shape[:3], 1), page.dtype, frames)
-    return device.xp.concatenate([colour, device.put(alpha)], axis=-1)
+    return with_alpha(colour, device.put(alpha))
 
 
 def _joined(runs: list[Picture], device: Device) -> Picture:

@@ -145,8 +145,9 @@ def _results(
     data = container.write(outcome.page for outcome in outcomes)
     count = len(file.positions)
     if count == 1:
-        group, pages = None, inputs[file.positions[0]].picture.runs
-        parts = [[Part(*pair) for pair in zip(pages, outcomes, strict=True)]]
+        group, image = None, inputs[file.positions[0]]
+        pages = [Part(*pair) for pair in zip(image.picture.runs, outcomes, strict=True)]
+        parts = [[page.detached() for page in pages] if image.is_borrowed else pages]
     else:
         group = f"group-{hashlib.sha256(data).hexdigest()[:12]}"
         frames = [(outcome, at) for outcome in outcomes for at in range(len(outcome.peaks))]

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenpress.codec import goals
+from eigenpress.codec.alpha import without_alpha
 from eigenpress.codec.survey import find_counted
 from eigenpress.codec.work import Input, Outcome
 from eigenpress.kernels.device import namespace_of, to_host
@@ -25,6 +26,13 @@ class Part:
     source: Picture
     outcome: Outcome
     frames: slice = field(default_factory=lambda: slice(None))
+
+    def detached(self) -> "Part":
+        """The same with a copy of the source's pixels."""
+        source, outcome = replace(self.source, pixels=self.source.pixels.copy()), self.outcome
+        if outcome.decoded is self.source.pixels:
+            outcome = replace(outcome, decoded=source.pixels)
+        return Part(source, outcome, self.frames)
 
     def reconstruction(self) -> Picture:
         page, pixels = self.outcome.page, self.outcome.decoded[self.frames]
@@ -139,7 +147,7 @@ def _frame_ssims(part: Part) -> NDArray[Any]:
     pixels = to_host(source.pixels) if namespace_of(decoded) is np else source.pixels
     colour, _, counted = find_counted(pixels, source)
     peaks = np.array(outcome.peaks[part.frames])
-    return ssim(colour, decoded[..., : colour.shape[-1]], peaks, counted)
+    return ssim(colour, without_alpha(decoded) if source.has_alpha else decoded, peaks, counted)
 
 
 def _finite(value: float | None) -> float | None:

@@ -1,5 +1,6 @@
 """Which images of a `together` call share a file."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
@@ -37,6 +38,8 @@ def form_groups(pictures: Sequence[Picture]) -> list[list[int]]:
 
 def related_runs(pictures: Sequence[Picture]) -> list[range]:
     """A group cut into runs of images that show the same things in the same places."""
+    if math.prod(pictures[0].pixels.shape[1:3]) <= _SKETCH_SIDE**2:
+        return [range(len(pictures))]  # A page of its own would cost such an image more.
     sketches = _sketches(pictures)
     starts, shared = [0], sketches[0]
     for position, sketch in enumerate(sketches[1:], 1):

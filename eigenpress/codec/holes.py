@@ -14,7 +14,7 @@ from eigenpress.kernels.entropy.fields import FieldReader, damaged, varints
 
 # A mark is 0 for an ordinary sample.
 _NAN, _ABOVE, _BELOW, _NODATA = 1, 2, 3, 4
-_FILL_SAMPLES = 2**26
+_FILL_SAMPLES, _MANY_CHANNELS = 2**26, 8
 _PHASES = ((0, 0), (0, 1), (1, 0), (1, 1))
 
 
@@ -82,18 +82,17 @@ def unpack_marks(body: bytes, layout: Layout, frames: range, nodata: Any) -> NDA
     return marks
 
 
-def fill(samples: Array, known: Array, fallback: Array) -> Array:
-    """A copy of (..., height, width, channels) in which the holes continue their surroundings.
+def fill(samples: Array, known: Array, fallback: Array) -> None:
+    """Make the holes of (..., height, width, channels) continue their surroundings, in place.
 
     A channel with no known sample takes `fallback`, which broadcasts against the samples.
     """
-    xp, channels = namespace_of(samples), samples.shape[-1]
-    filled = xp.where(known, samples, fallback)
-    step = max(1, _FILL_SAMPLES * channels // samples.size)
+    channels = samples.shape[-1]
+    # numpy is slow on a short last axis.
+    step = 1 if channels < _MANY_CHANNELS else max(1, _FILL_SAMPLES * channels // samples.size)
     for first in range(0, channels, step):
         some = slice(first, first + step)
-        _spread(filled[..., some], known if known.shape[-1] == 1 else known[..., some], fallback)
-    return filled
+        _spread(samples[..., some], known if known.shape[-1] == 1 else known[..., some], fallback)
 
 
 def _beside(nodata: Any) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from eigenpress.codec import exact, goals, holes, lossy_section
+from eigenpress.codec.alpha import with_alpha
 from eigenpress.codec.container import ALPHA, LOSSY, MARKS, Page
 from eigenpress.codec.method import Batch, Coded, Goal
 from eigenpress.codec.survey import Survey
@@ -41,7 +42,8 @@ class LossyCoder:
         if scene.counted is not None:
             lows = np.array([layout.low for layout in self._layouts], scene.colour.dtype)
             fallback = device.put(lows.reshape(-1, 1, 1, 1, 1))
-            self._filled = holes.fill(scene.colour, scene.counted, fallback)
+            self._filled = scene.colour.copy() if scene.colour is scene.pixels else scene.colour
+            holes.fill(self._filled, scene.counted, fallback)
 
     def run(self) -> dict[int, Outcome]:
         """The outcomes by position. An image is left out if the method cannot meet its target."""
@@ -113,12 +115,12 @@ class LossyCoder:
         coded = {i: answer for i, answer in answers if isinstance(answer, Coded)}
         if not coded:
             return {}
-        images, xp = list(coded), self._device.xp
+        images = list(coded)
         decoded = self._device.stack([each.decoded for each in coded.values()])
         holes.restore(decoded, _some(self._marks, images), scene.nodata)
         sums = error_sums(rows_of(scene.colour, images), decoded, _some(scene.counted, images))
         if scene.alpha is not None:
-            decoded = xp.concatenate([decoded, rows_of(scene.alpha, images)], axis=-1)
+            decoded = with_alpha(decoded, rows_of(scene.alpha, images))
         return {
             i: (replace(coded[i], decoded=decoded[row]), _row_of(sums, row))
             for row, i in enumerate(images)

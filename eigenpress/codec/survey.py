@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenpress.codec import holes
+from eigenpress.codec.alpha import without_alpha
 from eigenpress.kernels.device import Array, namespace_of, to_host
 from eigenpress.picture import Picture
 
@@ -23,6 +24,7 @@ class Survey:
 
     pixels: Array
     colour: Array
+    """A copy if there is alpha, else `pixels`."""
     alpha: Array | None
     nodata: Any
     """The declared no-data value as a sample, or None."""
@@ -63,7 +65,7 @@ class Survey:
 
 def find_counted(pixels: Array, like: Picture, keep_hidden: bool = False) -> tuple[Array, ...]:
     """The colour channels, where they are valid, and where they count; a mask may be None."""
-    colour = pixels[..., :-1] if like.has_alpha else pixels
+    colour = without_alpha(pixels) if like.has_alpha else pixels
     counted = valid = holes.find_valid(colour, holes.nodata_sample(like.nodata, pixels.dtype))
     if like.has_alpha and not keep_hidden:
         visible = pixels[..., -1:] != 0

@@ -21,6 +21,8 @@ class Input:
     metadata_dropped: list[str] = field(default_factory=list)
     seconds: float = 0.0
     """The time that loading it took."""
+    is_borrowed: bool = False
+    """Whether the caller may change the pixels afterwards, so that a result needs its own copy."""
 
     @property
     def samples(self) -> int:

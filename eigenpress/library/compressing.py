@@ -31,7 +31,7 @@ def compress(
     """
     pipeline = _pipeline(options, limits, threads)
     source = Source.of(image if name is None else (name, image), "image")
-    loaded = source.take(pipeline.limits, pipeline.options.keep_metadata)
+    loaded = source.take(pipeline.limits, pipeline.options.keep_metadata, may_borrow=True)
     # Only `plane` has products large enough for BLAS's threads; idle ones spin and take a core.
     with blas_threads(pipeline.threads if pipeline.options.method == "plane" else 1):
         (answer,) = pipeline.code([loaded], pipeline.threads)

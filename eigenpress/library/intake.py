@@ -1,10 +1,12 @@
-"""From whatever a caller passes to a named picture that the caller can no longer change."""
+"""From whatever a caller passes to a named picture."""
 
 import os
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from eigenpress.codec.work import Input
 from eigenpress.images import Loaded, load
@@ -32,18 +34,26 @@ class Source:
         """Whether it will be the same later. A camera or a GIF reader refills one buffer."""
         return isinstance(self.image, _ENCODED) or callable(self.image)
 
-    def take(self, limits: Limits, keep_metadata: bool) -> Input:
+    def take(self, limits: Limits, keep_metadata: bool, may_borrow: bool = False) -> Input:
+        """Load it. A caller that waits for the result `may_borrow`, which lowers peak memory."""
         started = time.perf_counter()
         image = self.image() if callable(self.image) else self.image
         loaded = load(image, limits=limits, keep_metadata=keep_metadata)
         is_own = isinstance(image, (*_ENCODED, Loaded))
+        is_borrowed = may_borrow and not is_own and all(map(_is_plain, loaded.picture.runs))
         return Input(
             name=self.name,
-            picture=loaded.picture if is_own else _copied(loaded.picture),
+            picture=loaded.picture if is_own or is_borrowed else _copied(loaded.picture),
             source_bytes=loaded.source_bytes,
             metadata_dropped=list(loaded.metadata_dropped),
             seconds=time.perf_counter() - started,
+            is_borrowed=is_borrowed,
         )
+
+
+def _is_plain(picture: Picture) -> bool:
+    """The loops would compile again for a read-only or strided array."""
+    return isinstance(picture.pixels, np.ndarray) and picture.pixels.flags.carray
 
 
 def _copied(picture: Picture) -> Picture:

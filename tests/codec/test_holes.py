@@ -77,7 +77,8 @@ def test_a_fill_continues_its_surroundings(xp):
     known = np.ones(ramp.shape, bool)
     known[:, 20:37, 41:58, 0] = known[..., 1] = False
     spoilt = xp.asarray(np.where(known, ramp, 255))
-    filled = to_host(holes.fill(spoilt, xp.asarray(known), xp.asarray(np.full(1, 7, "u1"))))
+    holes.fill(spoilt, xp.asarray(known), xp.asarray(np.full(1, 7, "u1")))
+    filled = to_host(spoilt)
     np.testing.assert_array_equal(filled[known], ramp[known])
     assert np.abs(filled[..., 0].astype(int) - ramp[..., 0]).max() <= 8
     assert (filled[..., 1] == 7).all()

@@ -10,7 +10,7 @@ import eigenpress
 from eigenpress import DeviceError
 from eigenpress.codec import lossy_section
 from eigenpress.kernels.device import namespace_of, to_host
-from eigenpress.library import checked_device, trust
+from eigenpress.library import checked_device, trust, warm_up
 from tests.codec.pictures import (
     LOSSY_METHODS,
     fixed_camera,
@@ -55,7 +55,9 @@ def test_a_file_from_any_device_is_what_its_report_says(xp, kind, target, is_the
     assert result.report.ssim == pytest.approx(
         eigenpress.compress(source, device="cpu", **target).report.ssim, abs=0.01
     )
-    assert result.report.device.startswith("cpu" if result.report.method == "exact" else device)
+    assert result.report.device.startswith(
+        device if result.report.method in LOSSY_METHODS else "cpu"
+    )
 
 
 def test_device_arrays_may_be_coded_on_the_cpu_and_together(standin_gpu):
@@ -71,19 +73,18 @@ def test_device_arrays_may_be_coded_on_the_cpu_and_together(standin_gpu):
 @pytest.mark.parametrize("kind", ["photo", "alpha", "holes"])
 @pytest.mark.parametrize("is_there", [False, True], ids=["from_host", "from_device"])
 def test_transfers_and_waits_do_not_grow_with_the_batch(standin_gpu, method, kind, is_there):
-    checked_device("gpu")
     sources, counts = [SOURCES[kind](seed) for seed in range(2)], []
     if is_there:
         sources = [replace(s, pixels=sys.modules["cupy"].asarray(s.pixels)) for s in sources]
-    for copies in (1, 12):
+    for copies in (1, 1, 12):  # The first run also uploads the built-in tables.
         standin_gpu.reset()
         list(eigenpress.compress_many(sources * copies, psnr=36, method=method, device="gpu"))
         counts.append((standin_gpu.transfers, standin_gpu.synchronisations))
-    assert counts[0] == counts[1]
+    assert counts[1] == counts[2]
 
 
 def test_pixels_go_up_once_and_device_arrays_stay_there(standin_gpu):
-    checked_device("gpu")
+    warm_up("gpu")
     images = [photo(256, 256, seed=seed) for seed in range(4)]
     size = sum(image.nbytes for image in images)
     standin_gpu.reset()

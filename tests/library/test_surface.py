@@ -108,6 +108,13 @@ def test_a_report_is_of_the_pixels_as_they_were_and_survives_json_and_pickle():
         assert (copy, copy.ssim) == (report, report.ssim)
 
 
+def test_an_exact_reconstruction_is_not_the_callers_array():
+    source = photo()
+    result = eigenpress.compress(source, method="exact")
+    source[...] = 0
+    np.testing.assert_array_equal(result.reconstruction.pixels[0], photo())
+
+
 def test_describe_tells_what_a_file_holds():
     source = picture(with_alpha(photo(90, 120)), "RGBA", profile=b"x", metadata={"copyright": "me"})
     data = eigenpress.compress(source, method="plane").data
