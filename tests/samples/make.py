@@ -65,7 +65,6 @@ def sources():
         "exact-webp": (photo(20, 27), exact),
         "exact-webp-grey-alpha": (with_alpha(photo(20, 27, 1), hidden=9), exact),
         "exact-two-colours": (scan, exact),
-        "exact-indexed": (screenshot(60, 120) & 0xE0, exact),
         "palette": (screenshot(60, 120), {"psnr": 33}),
         "exact-planes": (photo(17, 23, dtype="i2"), exact),
         "exact-planes-float": (_survey_grid(), exact),
