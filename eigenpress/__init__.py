@@ -68,6 +68,8 @@ _MODULES = {
 
 
 def _import(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
     for module, names in _MODULES.items():
         if name in names:
             globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)

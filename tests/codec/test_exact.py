@@ -1,6 +1,7 @@
 """The lossless codecs give back every bit, and each earns its place."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -52,10 +53,9 @@ def test_sides_longer_than_webp_allows(shape):
     packed((np.arange(np.prod(shape)) // 7).astype(np.uint8).reshape(shape))
 
 
-def test_any_run_of_frames_decodes_from_strips_that_cut_across_them(monkeypatch):
-    monkeypatch.setattr(exact, "_STRIP_BYTES", 7 * 16 * 4)
+def test_any_run_of_frames_decodes_from_strips_that_cut_across_them():
     frames = np.stack([photo(10, 16, seed=seed) for seed in range(4)])
-    body = packed(frames)
+    body = packed(frames, replace(care.QUICK, strip_bytes=7 * 16 * 4))
     for first in range(4):
         for stop in range(first + 1, 5):
             found = exact.decode(body, frames.shape, frames.dtype, range(first, stop))

@@ -35,6 +35,7 @@ def test_the_exported_names():
 
 def test_importing_the_package_loads_no_library():
     loaded = run("import sys, eigenpress; print(*sys.modules)")
+    assert run("import eigenpress; print(eigenpress.library.describe.__name__)") == ["describe"]
     assert not {"numpy", "PIL", "numba", "httpx"} & set(loaded)
 
 

@@ -1,5 +1,6 @@
 """The `exact` method: lossless library codecs, over strips of rows that decode on their own."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,8 @@ from eigenpress.codec.exact.care import QUICK, Care
 from eigenpress.codec.exact.strip import decode_strip, encode_strip
 from eigenpress.codec.exact.webp import MAX_SIDE
 from eigenpress.kernels.entropy.fields import FieldReader, damaged, sized, varints
+from eigenpress.kernels.lanes.threads import share_out
 
-# Keeps the codecs' working memory to a few hundred MB, and still holds a 5K screenshot whole.
-_STRIP_BYTES = 64 * 2**20
 # Small frames share a strip of this size, so that each can copy from those before it.
 _SHARED_STRIP_BYTES = 16 * 2**20
 
@@ -23,9 +23,14 @@ def encode(samples: NDArray[Any], care: Care = QUICK) -> bytes:
     # WebP works on four bytes a pixel, however few the image has.
     row_bytes = width * max(4, channels * samples.itemsize)
     step = max(height, _SHARED_STRIP_BYTES // row_bytes // height * height)
-    step = max(1, min(step, _STRIP_BYTES // row_bytes, MAX_SIDE, len(rows)))
-    strips = (encode_strip(rows[top : top + step], care) for top in range(0, len(rows), step))
-    return varints([step]) + b"".join(map(sized, strips))
+    step = max(1, min(step, care.strip_bytes // row_bytes, MAX_SIDE, len(rows)))
+    strips = dict.fromkeys(range(0, len(rows), step), b"")
+
+    def pack(top: int) -> None:
+        strips[top] = sized(encode_strip(rows[top : top + step], care))
+
+    _on_all_cores(pack, range(0, len(rows), step))
+    return varints([step]) + b"".join(strips.values())
 
 
 def decode(
@@ -42,8 +47,19 @@ def decode(
 
     first, last = frames.start * height, frames.stop * height
     rows = np.empty((last - first, width, channels), dtype)
-    for top in range(first - first % step, last, step):
+
+    def unpack(top: int) -> None:
         strip = decode_strip(strips[top], (min(step, total - top), width, channels), dtype)
         wanted = strip[max(0, first - top) : last - top]
         rows[max(0, top - first) :][: len(wanted)] = wanted
+
+    _on_all_cores(unpack, range(first - first % step, last, step))
     return rows.reshape(len(frames), height, width, channels)
+
+
+def _on_all_cores(work: Callable[[int], None], tops: range) -> None:
+    def run(first: int, stop: int) -> None:
+        for top in tops[first:stop]:
+            work(top)
+
+    share_out(run, len(tops), grain=1)

@@ -11,10 +11,12 @@ class Care:
     """Up to this many colours the indexed codec is tried. It is slow on what it cannot predict."""
     sure_colours: int
     """Up to this many it is taken without trying WebP, which wins only on long repeats."""
+    strip_bytes: int = 64 * 2**20
+    """The default holds a 5K screenshot whole, and keeps WebP's memory to a few hundred MB."""
 
 
 # Within 3% of THOROUGH on photos, in a quarter of the time.
-QUICK = Care(((1, 25),), 4, 4)
+QUICK = Care(((1, 25),), 4, 4, strip_bytes=16 * 2**20)
 # Up to 40% smaller than QUICK on text. These are Pillow's own settings for WebP.
 THOROUGH = Care(((4, 80),), 256, 2)
 UTMOST = Care(((4, 80), (6, 90)), 256, 0)
