@@ -24,11 +24,13 @@ import numpy as np
 import eigenpress
 from benchmarks import common
 from eigenpress.jobs.records import Commit
+from eigenpress.jobs.stores import open_store
 from tests.service.helpers import form, opened, photo, pixels
 from tests.support.programs import Program, wait_for
 from tests.support.servers import RedisServer, Service, worker
 
 PART_IMAGES = 50
+CLAIMS = "jobs/*/claims/*"
 
 
 class Soak:
@@ -50,7 +52,7 @@ class Soak:
                 wait_for(lambda: any("is ready" in each.output for each in self.workers))
                 sending = [sender.submit(self._send_part, n, parts[n]) for n in share]
                 self._wait_for_work()
-                time.sleep(rng.uniform(0, 0.1))
+                time.sleep(rng.uniform(0, 0.05))
                 self._kill(rng)
                 for each in sending:
                     each.result()
@@ -61,8 +63,10 @@ class Soak:
         archive = zipfile.ZipFile(io.BytesIO(self.api.http.get(f"{self.url}/archive").content))
         reports = map(json.loads, archive.read("reports.jsonl").splitlines())
         found = {report["name"]: report for report in reports if report["status"] == "ok"}
-        commits = self.store.glob("jobs/*/commits/*[0-9]")
-        outcomes = (Commit.model_validate_json(path.read_bytes()).outcomes for path in commits)
+        store, commits = open_store(str(self.store)), f"{self.url.removeprefix('/v1/')}/commits"
+        outcomes = (
+            Commit.load(store, f"{commits}/{name}").outcomes for name in store.names(commits)
+        )
         committed = Counter(outcome.id for each in outcomes for outcome in each)
         return {
             "lost": sum(f"{n}.png" not in found for n in range(images)),
@@ -86,12 +90,13 @@ class Soak:
         return False
 
     def _wait_for_work(self) -> None:
-        deadline = time.monotonic() + 5
-        wait_for(lambda: any(self.store.glob("jobs/*/claims/*")) or time.monotonic() > deadline)
+        earlier, deadline = set(self.store.glob(CLAIMS)), time.monotonic() + 5
+        wait_for(lambda: set(self.store.glob(CLAIMS)) - earlier or time.monotonic() > deadline)
 
     def _kill(self, rng: random.Random) -> None:
         kind = rng.choices(["process", "worker", "API", "Redis"], [4, 3, 2, 1])[0]
-        victim: Program = {"API": self.api, "Redis": self.redis}.get(kind, rng.choice(self.workers))
+        ready = [each for each in self.workers if "is ready" in each.output]
+        victim: Program = {"API": self.api, "Redis": self.redis}.get(kind, rng.choice(ready))
         if kind == "process":
             os.kill(wait_for(victim.children)[0], signal.SIGKILL)
         else:

@@ -5,7 +5,15 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from eigenpress.jobs.settings import Settings
-from eigenpress.service import access, image_routes, job_routes, operations, page, problems
+from eigenpress.service import (
+    access,
+    image_routes,
+    job_routes,
+    operations,
+    page,
+    problems,
+    reference,
+)
 from eigenpress.service.context import Context
 
 
@@ -15,11 +23,12 @@ def create_app(settings: Settings) -> FastAPI:
         summary="Batch image compression by truncated SVD",
         version=version("eigenpress"),
         responses=problems.RESPONSES,
+        docs_url=None,
         redoc_url=None,
     )
     app.state.context = Context(settings)
     problems.answer_errors_as_problems(app)
-    for module in (job_routes, image_routes, operations, access, page):
+    for module in (job_routes, image_routes, operations, access, page, reference):
         app.include_router(module.router)
     if not settings.api_keys:
         app.add_middleware(access.LocalOnly)

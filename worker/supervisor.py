@@ -131,7 +131,7 @@ class Supervisor:
             log.warning("process %d %s, and is replaced", child.process.pid, how)
         for hold in holds:
             # Only work that had the process to itself can be blamed. It has that on its next try.
-            blamed = len(holds) == 1 and not stopping
+            blamed = child.watch.suspects == [hold] and not stopping
             self._errands.submit(self._hand_back, hold, ending if blamed else "returned")
         if not child.watch.state.ready:
             if not self._planned and child.process.returncode > 0:

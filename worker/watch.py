@@ -78,14 +78,20 @@ class Watch:
             del self.seconds_left[hold]
             self.returned.append(hold)
 
-    def is_overdue(self, seconds_passed: float) -> bool:
-        """Run the clock of the oldest work being computed: the rest is waiting behind it."""
+    @property
+    def suspects(self) -> list[Hold]:
+        """The work that is being computed, oldest first, or else whatever is in hand."""
         computed = [hold for hold in self.seconds_left if hold not in self._at_store]
-        if self._compilers or not computed:
-            seconds_passed /= _SLOW_CLOCK
-        for oldest in (computed or list(self.seconds_left))[:1]:
-            self.seconds_left[oldest] -= seconds_passed
-        return any(left < 0 for left in self.seconds_left.values())
+        return computed or list(self.seconds_left)
+
+    def is_overdue(self, seconds_passed: float) -> bool:
+        """Run the clock of the oldest suspect: the rest are waiting behind it."""
+        if not self.seconds_left:
+            return False
+        oldest = self.suspects[0]
+        slowed = self._compilers or oldest in self._at_store
+        self.seconds_left[oldest] -= seconds_passed / (_SLOW_CLOCK if slowed else 1)
+        return self.seconds_left[oldest] < 0
 
 
 class Link:

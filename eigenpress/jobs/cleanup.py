@@ -47,6 +47,7 @@ def settle(ledger: Ledger) -> int:
 
     store.prune(keys["inputs"], lambda name: keys[f"inputs/{name}"] in needed)
     store.prune(keys["outputs"], lambda n: keys[f"outputs/{n}"] in needed or of_a_later_retry(n))
+    store.prune(keys["commits"], lambda n: n == str(Unit.parse(n)) or of_a_later_retry(n))
     store.prune(keys["claims"], of_a_later_retry)
     store.write(keys.summary, [Summary(events=len(events), progress=progress).dump()])
     undo_late_write(store, keys)

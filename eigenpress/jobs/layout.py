@@ -55,7 +55,7 @@ class Unit(NamedTuple):
     @classmethod
     def parse(cls, name: str) -> Self:
         """The unit that a commit, claim or output is named after."""
-        return cls(*map(int, name.partition(".")[0].split("-")))
+        return cls(*map(int, re.split(r"[^\d-]", name)[0].split("-")))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import logging
 
 from eigenpress.errors import StoreError
 from eigenpress.jobs import layout
-from eigenpress.jobs.settings import Settings
+from eigenpress.jobs.settings import Settings, without_password
 from eigenpress.jobs.stores import open_store
 
 log = logging.getLogger(__name__)
@@ -23,6 +23,7 @@ def start_up(settings: Settings) -> None:
     """Refuse a store that jobs would not be safe in. One that is only down may come back."""
     start_logging()
     store = open_store(settings.store_url)
+    log.info("jobs are stored in %s", without_password(settings.store_url))
     try:
         layout.check_version(store)
         layout.check_create_only(store)

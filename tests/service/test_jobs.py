@@ -96,11 +96,13 @@ def test_retry_runs_only_the_failed_images(service):
     job = Job(service.http, files)
     before = job.assert_whole(files, failed=["cut.png"])
     wait_until_settled(service.store, job.id)
+    commits = service.data / "store/jobs" / job.id / "commits"
+    (commits / "0000000-000000~ab12").write_text("what a killed process had half written")
     retried = job.do("retry").json()
     assert (retried["succeeded"], retried["failed"] + retried["pending"]) == (1, 1)
     assert job.assert_whole(files, failed=["cut.png"])[0] == before[0]
     wait_until_settled(service.store, job.id)
-    assert len(service.store.names(f"jobs/{job.id}/commits")) == 2
+    assert len(list(commits.iterdir())) == 2
 
 
 def test_inputs_and_reconstructions_can_be_left_out(service):

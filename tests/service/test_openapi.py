@@ -35,3 +35,11 @@ def test_generated_requests_break_nothing(service, tmp_path):
     assert ended.returncode == 0, ended.stdout + ended.stderr
     assert "passed" in ended.stdout
     assert "Traceback" not in service.output
+
+
+def test_the_reference_lists_every_route_and_loads_nothing(api):
+    page = api.http.get("/docs").text
+    assert all(path in page for path in api.http.get("/openapi.json").json()["paths"])
+    assert "keep_inputs" in page
+    assert "<script" not in page
+    assert "//" not in page
