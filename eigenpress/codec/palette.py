@@ -19,7 +19,7 @@ from eigenpress.codec.method import Batch, Coded, Layout
 from eigenpress.errors import TargetError
 from eigenpress.kernels.device import Array
 
-_MOST_COLOURS, _MOST_SOURCE_COLOURS = 256, 2**16
+_MOST_COLOURS, _MOST_SOURCE_COLOURS = 256, 2**14
 # A colour is calm if some blocks of this side hold little else: a fill, or part of a gradient.
 _CALM_SIDE, _CALM_SPREAD, _CALM_BLOCKS = 4, 3, 3
 # As multiples of the target's RMSE, how far a calm colour may move before it shows as a band or
