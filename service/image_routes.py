@@ -23,7 +23,7 @@ from eigenpress.service import exports
 from eigenpress.service.access import OwnJob
 from eigenpress.service.context import Context, Shared
 from eigenpress.service.schemas import ImagePage, ImageReport
-from eigenpress.service.waiting import pauses
+from eigenpress.service.waiting import Patience
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"])
 
@@ -125,10 +125,11 @@ async def read_preview(
         frame=frame,
         tile=tile,
     )
-    async for _ in pauses(_PREVIEW_WAIT_SECONDS):
-        if preview := await run_in_threadpool(_find_preview, context, job.header.id, request):
-            return Response(preview, media_type="application/json")
-    return JSONResponse({}, 202)
+    patience = Patience(_PREVIEW_WAIT_SECONDS)
+    while not (preview := await run_in_threadpool(_find_preview, context, job.header.id, request)):
+        if not await patience.pause():
+            return JSONResponse({}, 202)
+    return Response(preview, media_type="application/json")
 
 
 @router.get("/archive", **_bytes_of("application/zip"))

@@ -16,10 +16,12 @@ from eigenpress.service.access import Owner, OwnJob
 from eigenpress.service.context import Context, Shared
 from eigenpress.service.schemas import Job, JobForm, Page, form_body
 from eigenpress.service.uploads import Upload, received
-from eigenpress.service.waiting import pauses
+from eigenpress.service.waiting import Patience
 
 log = logging.getLogger(__name__)
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+
+_LEAST_SECONDS_AN_IMAGE = 0.002
 
 
 @router.post("", status_code=202, openapi_extra=form_body(with_options=True))
@@ -98,11 +100,13 @@ async def read_job(
     job: OwnJob, context: Shared, wait: Annotated[float, Query(ge=0, le=60)] = 0
 ) -> Job:
     """The job's state. With `wait`, the answer is held that many seconds or until it finishes."""
-    async for _ in pauses(wait):
+    patience = Patience(wait)
+    while True:
         answer = await run_in_threadpool(_describe, context, job)
         if answer.state in FINISHED or context.stopping:
-            break
-    return answer
+            return answer
+        if not await patience.pause(at_least=answer.pending * _LEAST_SECONDS_AN_IMAGE):
+            return answer
 
 
 @router.post("/{job_id}/seal")

@@ -7,7 +7,6 @@ import hashlib
 import io
 import json
 import tempfile
-import zlib
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from urllib.parse import parse_qsl
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
+from isal.isal_zlib import crc32
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import ClientDisconnect
@@ -46,13 +46,13 @@ class Upload:
     def __init__(self, spool: IO[bytes], settings: Settings) -> None:
         self.fields: list[tuple[str, str]] = []
         self.files: list[_File] = []
-        self._spool, self._settings = spool, settings
+        self.spool, self.settings = spool, settings
 
     def sources(self) -> Iterator[Source]:
-        names, limits = UniqueNames(), self._settings.limits
+        names, limits = UniqueNames(), self.settings.limits
         entries = unpacked = 0
         for file in self.files:
-            window = io.BufferedReader(_Window(self._spool, file.start, file.size))
+            window = io.BufferedReader(_Window(self.spool, file.start, file.size))
             try:
                 for source in upload_sources(file.name, window, limits, names):
                     if source.origin:  # Many ZIPs may not do what one may not.
@@ -105,7 +105,7 @@ async def _chunks(request: Request, settings: Settings) -> AsyncIterator[list[by
 async def _read_multipart(
     chunks: AsyncIterator[list[bytes]], boundary: bytes, upload: Upload
 ) -> None:
-    reader = _PartReader(upload, upload._spool, upload._settings)
+    reader = _PartReader(upload)
     names = ("header_field", "header_value", "header_end", "headers_finished", "part_data", "end")
     callbacks: Any = {f"on_{name}": getattr(reader, name) for name in (*names, "part_end")}
     try:
@@ -122,8 +122,8 @@ async def _read_multipart(
 class _PartReader:
     """The callbacks of `MultipartParser`."""
 
-    def __init__(self, upload: Upload, spool: IO[bytes], settings: Settings) -> None:
-        self._upload, self._spool, self._settings = upload, spool, settings
+    def __init__(self, upload: Upload) -> None:
+        self._upload, self._spool, self._settings = upload, upload.spool, upload.settings
         self._header, self._value, self._disposition = b"", b"", b""
         self._field, self._text, self._field_bytes = "", b"", 0
         self._file: _File | None = None
@@ -158,7 +158,7 @@ class _PartReader:
         else:
             piece = memoryview(data)[start:end]
             self._file.size += self._spool.write(piece)
-            self._file.checksum = zlib.crc32(piece, self._file.checksum)
+            self._file.checksum = crc32(piece, self._file.checksum)
 
     def part_end(self) -> None:
         if self._file and (self._file.name or self._file.size):

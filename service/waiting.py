@@ -2,21 +2,25 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
 
-_SHORTEST, _LONGEST = 0.01, 0.05
+_SHORTEST, _LONGEST = 0.005, 0.1
 _MOST_LOAD = 0.1
 
 
-async def pauses(seconds: float) -> AsyncIterator[None]:
-    """Yield at once, and again after each pause, until `seconds` have passed."""
-    start = time.monotonic()
-    while True:
-        before = time.monotonic()
-        yield
+class Patience:
+    def __init__(self, seconds: float) -> None:
+        self._started = self._woken = time.monotonic()
+        self._deadline = self._started + seconds
+
+    async def pause(self, at_least: float = 0) -> bool:
+        """Sleep until it is worth looking again, or say at once that the time is up."""
         now = time.monotonic()
-        if (left := start + seconds - now) <= 0:
-            return
-        # A young request is looked at often. A slow store is looked at less.
-        pause = min(max(_SHORTEST, (now - start) / 20), _LONGEST)
-        await asyncio.sleep(min(max(pause, (now - before) / _MOST_LOAD), left, 1))
+        if now >= self._deadline:
+            return False
+        # A young request is looked at often, and a slow store less often.
+        pause = min(max(_SHORTEST, at_least, (now - self._started) / 20), _LONGEST)
+        await asyncio.sleep(
+            min(max(pause, (now - self._woken) / _MOST_LOAD), self._deadline - now, 1)
+        )
+        self._woken = time.monotonic()
+        return True

@@ -91,14 +91,14 @@ class Pipeline:
 
     def _fetched(self, batch: Batch | None) -> Batch | None:
         if batch:
-            with self._stages.waiting("fetch"), self._link.at_store(batch.hold):
+            with self._stages.timed("fetch", waits=True), self._link.at_store(batch.hold):
                 batch.fetch()
             size = sum(item.source.size for item in batch.items if item.source)
             self._allow(batch, size / _BYTES_AN_ALLOWANCE)
         return batch
 
     def _decode(self, batch: Batch, item: Item) -> images.Loaded:
-        with self._stages.working("decode"):
+        with self._stages.timed("decode"):
             keep, limits = batch.job.header.options["keep_metadata"], self._settings.limits
             loaded = images.load(batch.take_source(item), limits=limits, keep_metadata=keep)
         samples = sum(run.pixels.size for run in loaded.picture.runs)
@@ -113,12 +113,12 @@ class Pipeline:
         suffix = ""
         with fatal_errors(batch.ticket.job), using_threads(lanes):
             try:
-                with self._stages.working("ssim"):
+                with self._stages.timed("ssim"):
                     _ = report.ssim
                 if batch.job.header.reconstructions:
-                    with self._stages.working("reconstruction"):
+                    with self._stages.timed("reconstruction"):
                         files["reconstruction"], suffix = images.encode(picture)
-                with self._stages.working("thumbnail"):
+                with self._stages.timed("thumbnail"):
                     files["thumbnail"] = thumbnail(picture)
             except EigenpressError as error:
                 return Output(Report.of_error(report.name, error), {})
@@ -129,7 +129,7 @@ class Pipeline:
             finished = [output.result() for output in outputs]
             outputs.clear()
             try:
-                with self._stages.waiting("store"), self._link.at_store(batch.hold):
+                with self._stages.timed("store", waits=True), self._link.at_store(batch.hold):
                     batch.commit(finished)
             except StoreError as error:
                 self.pause_after(error, batch.ticket.job)

@@ -2,8 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from threading import Lock
 
 from eigenpress.worker.watch import Counts
@@ -15,11 +15,17 @@ class Stages:
         self._seconds = defaultdict[str, float](float)
         self._processor_counted = time.process_time()
 
-    def working(self, stage: str) -> AbstractContextManager[None]:
-        return self._timed(stage, time.thread_time)
-
-    def waiting(self, stage: str) -> AbstractContextManager[None]:
-        return self._timed(stage, time.perf_counter)
+    @contextmanager
+    def timed(self, stage: str, waits: bool = False) -> Iterator[None]:
+        """For a stage that `waits` on the store, the rest of its time goes to `store_wait`."""
+        started, processor = time.perf_counter(), time.thread_time()
+        yield
+        worked = time.thread_time() - processor
+        with self._lock:
+            self._seconds[stage] += worked
+            self._processor_counted += worked
+            if waits:
+                self._seconds["store_wait"] += max(0, time.perf_counter() - started - worked)
 
     def take(self) -> Counts:
         """The seconds since the last call. The library's threads compress, so that is the rest."""
@@ -28,11 +34,3 @@ class Stages:
             self._processor_counted += rest
             seconds, self._seconds = self._seconds | {"compress": rest}, defaultdict(float)
         return {("stage_seconds", stage): amount for stage, amount in seconds.items()}
-
-    @contextmanager
-    def _timed(self, stage: str, clock: Callable[[], float]) -> Iterator[None]:
-        started, processor = clock(), time.thread_time()
-        yield
-        with self._lock:
-            self._seconds[stage] += clock() - started
-            self._processor_counted += time.thread_time() - processor

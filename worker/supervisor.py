@@ -26,7 +26,7 @@ from eigenpress.worker.watch import Hold, Orders
 
 log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.05
+_TICK_SECONDS = 0.1
 _FIRST_RESTART_DELAY, _LONGEST_RESTART_DELAY = 0.5, 20
 # By then three starts in a row have failed.
 _DOUBTFUL_DELAY = 2
@@ -88,7 +88,7 @@ class Supervisor:
         # Waking for each message would cost more than most of them are worth.
         time.sleep(_TICK_SECONDS)
         # If the whole worker was paused, that time does not count.
-        passed = min(time.monotonic() - started, 10 * _TICK_SECONDS)
+        passed = min(time.monotonic() - started, 5 * _TICK_SECONDS)
         for child in self._living:
             watch, was_ready = child.watch, child.watch.state.ready
             alive = child.listen()

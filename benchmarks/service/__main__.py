@@ -67,11 +67,14 @@ def throughput(rig: Rig, inputs: Inputs) -> None:
     common.print_table(f"{PHOTOS} photos, {len(CORES)} cores", header, rows)
 
     stages = rig.stage_seconds()
+    del stages["store_wait"]  # The next batch is computed meanwhile.
     rows = [
         (stage, f"{1000 * t / RUNS / PHOTOS:.1f}", f"{t / stages.total():.0%}")
         for stage, t in stages.most_common()
     ]
-    common.print_table("Where a worker's time goes", ["stage", "ms a photo", "share"], rows)
+    common.print_table(
+        "Where a worker's processor time goes", ["stage", "ms a photo", "share"], rows
+    )
 
 
 def latency(rig: Rig, inputs: Inputs) -> None:

@@ -116,7 +116,7 @@ class Job:
             self._connection,
             self._path,
             next_part=max(self.record["parts"], default=-1) + 1,
-            part_bytes=upload.TOGETHER_PART_BYTES if together else upload.PART_BYTES,
+            together=together,
         )
         sending.send(sources)
         self._not_sent = sending.not_sent

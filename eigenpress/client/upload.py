@@ -1,8 +1,9 @@
 """Filling an open job, a bounded part at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import IO
 
 from eigenpress.client.connection import Connection, TooLargeError
@@ -13,6 +14,8 @@ from eigenpress.report import Report
 
 PART_FILES = 256
 PART_BYTES = 32 * 2**20
+# Workers have nothing to do until the first part has landed.
+FIRST_PART_BYTES = 4 * 2**20
 # A group never spans parts, so images that are coded together need larger ones.
 TOGETHER_PART_BYTES = 256 * 2**20
 
@@ -22,18 +25,27 @@ class Upload:
     connection: Connection
     job_path: str
     next_part: int
-    part_bytes: int
+    together: bool
     not_sent: list[Report] = field(default_factory=list)
 
     def send(self, sources: Sequence[Source]) -> None:
         self.not_sent += [source.problem for source in sources if source.problem]
         images = [source for source in sources if not source.problem]
         sent = 0
-        for part in runs(images, lambda source: source.size, PART_FILES, self.part_bytes):
+        for part in self._parts(images):
             self.connection.progress.stage("Uploading", sent, len(images))
             self._send_or_split(part)
             sent += len(part)
         self.connection.progress.stage("Uploading", sent, len(images))
+
+    def _parts(self, images: list[Source]) -> Iterator[list[Source]]:
+        size_of = attrgetter("size")
+        if images and not self.together:
+            first = next(runs(images, size_of, PART_FILES, FIRST_PART_BYTES))
+            yield first
+            images = images[len(first) :]
+        most = TOGETHER_PART_BYTES if self.together else PART_BYTES
+        yield from runs(images, size_of, PART_FILES, most)
 
     def _send_or_split(self, part: list[Source]) -> None:
         try:

@@ -20,8 +20,8 @@ _BATCH_WEIGHTS = (2**19, 4 * 2**20)
 _TOGETHER_WEIGHT = 512 * 2**20
 _LOSSLESS_FORMATS = ("png", "tiff", "npy", "netpbm", "fits")
 _LOSSY_WEIGHT = 6
-# A small request is cut finer, so that it spreads over many processes.
-_BATCHES_WANTED = 8
+# Batches shrink towards a request's end, so that many processes share it and finish together.
+_SHARE_OF_THE_REST = 1 / 5
 
 
 class Part(NamedTuple):
@@ -98,14 +98,14 @@ def _chunks_of(source: Source) -> Iterator[bytes]:
 
 def _cut(weighted: list[tuple[Item, int]], together: bool) -> list[list[Item]]:
     least, most = _BATCH_WEIGHTS
-    share = sum(weight for _, weight in weighted) // _BATCHES_WANTED
-    budget = _TOGETHER_WEIGHT if together else min(max(share, least), most)
+    rest = sum(weight for _, weight in weighted)
     batches: list[list[Item]] = []
     room = 0
     for item, weight in weighted:
         if not batches or weight > room or len(batches[-1]) == _BATCH_IMAGES:
             batches.append([])
-            room = budget
+            share = int(rest * _SHARE_OF_THE_REST)
+            room = _TOGETHER_WEIGHT if together else min(max(share, least), most)
         batches[-1].append(item)
-        room -= weight
+        room, rest = room - weight, rest - weight
     return batches

@@ -74,10 +74,13 @@ def test_small_jobs_share_a_gpu_and_a_spoiled_one_is_replaced(tmp_path, broker_u
     with Service(tmp_path, 0, **settings) as api:
         files = [photos(1, first=n) for n in range(4)]
         jobs = [Job(api.http, each, psnr=35, device="gpu") for each in files]
-        other = Job(api.http, photos(1), psnr=30, device="cpu")
+        unlike = Job(api.http, photos(1), psnr=45, device="gpu")
         with worker(tmp_path, variables=variables, **settings) as only:
+            assert unlike.assert_whole(photos(1))[0]["psnr"] >= 45
             for job, each in zip(jobs, files, strict=True):
                 assert job.assert_whole(each)[0]["device"].startswith("gpu")
+            assert "4" in traps.traces("batch")
+            other = Job(api.http, photos(1), psnr=30, device="cpu")
             assert other.assert_whole(photos(1))[0]["device"] == "cpu"
 
             before, spoiling = only.children(), [("trap.png", photo(7, "spoil"))]

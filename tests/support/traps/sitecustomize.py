@@ -54,9 +54,15 @@ def set_traps(folder):
 
 
 def install_gpus(count, folder):
+    from eigenpress.codec import encoder
     from eigenpress.kernels.lanes import gpu
     from tests.standin import build_cupy, launch_lanes
 
+    def counted(inputs, *arguments, encode=encoder.encode, **keywords):
+        (folder / f"batch.{len(inputs)}").touch()
+        return encode(inputs, *arguments, **keywords)
+
+    encoder.encode = counted
     sys.modules["cupy"] = build_cupy()
     sys.modules["cupy"].cuda.runtime.getDeviceCount = lambda: count
     gpu.launch = illegal_address if "BROKEN_GPU" in os.environ else launch_lanes
