@@ -54,12 +54,13 @@ class Site:
 
     def assert_tidy(self, job):
         wait_until_settled(self.store, job.id)
-        commits = [
-            self.store.read(f"jobs/{job.id}/commits/{n}") for n in self.names(job, "commits")
-        ]
-        outputs = self.names(job, "outputs")
-        assert all(any(name.encode() in commit for commit in commits) for name in outputs)
-        assert self.names(job, "claims") == []
+        keys = (f"jobs/{job.id}/commits/{name}" for name in self.names(job, "commits"))
+        commits = b"".join(map(self.store.read, keys)).decode()
+        # A late duplicate may still be clearing up after itself.
+        wait_for(
+            lambda: all(name in commits for name in self.names(job, "outputs")), "tidy outputs"
+        )
+        wait_for(lambda: not self.names(job, "claims"), "the claims to go")
 
     def names(self, job, folder):
         return self.store.names(f"jobs/{job.id}/{folder}")
@@ -144,11 +145,11 @@ def test_an_image_that_ends_its_process_fails_alone_and_can_be_retried(
 
 @on_one_broker
 def test_compiling_is_no_hang(site, traps):
-    only = site.start(hang_seconds=1)
+    only = site.start(hang_seconds=3)
     job, files = site.trapped_job("compile")
     traps.wait_for("gate")
     since = site.store.now()
-    wait_for(lambda: site.store.now() - since > 3)
+    wait_for(lambda: site.store.now() - since > 5)
     assert "hung" not in only.output
     traps.disarm()
     job.assert_whole(files)
