@@ -48,7 +48,8 @@ def _with(model: Model, **changes: Any) -> Model:
 
 def _symbols(example: Example, model: Model) -> tuple[NDArray[Any], NDArray[Any]]:
     levels, coding = example
-    symbols = find_symbols(levels, replace(coding, model=model))
+    (tops,) = coding.streams
+    symbols = find_symbols(levels, replace(coding, model=model), tops)
     spans = [slice(*span) for span in symbols.spans]
     values, found = (
         np.concatenate([a[s] for s in spans]) for a in (symbols.values, symbols.contexts)

@@ -58,7 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     paths = sorted(parser.parse_args().folder.glob("*.png"))
-    photos = [np.asarray(Image.open(path).convert("RGB")) for path in paths[::1]]
+    photos = [np.asarray(Image.open(path).convert("RGB")) for path in paths]
     tables = fit_bases(photos)
     # The levels do not depend on the model, so any model serves to make the examples.
     save(tables, {kind: first_model(trellis) for kind, trellis in KINDS.items()})

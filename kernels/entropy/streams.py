@@ -16,7 +16,7 @@ from eigenpress.kernels.lanes import Scratch, lanes, loose
 
 # Naming another table takes three bytes, and few symbols seldom save that much.
 _BITS_TO_NAME_A_TABLE = 24.0
-_FEWEST_SYMBOLS_TO_CHOOSE = 24
+_FEWEST_SYMBOLS_TO_CHOOSE = 48
 
 
 @dataclass(frozen=True)
@@ -141,11 +141,15 @@ def _choose_tables(
             if times > 0:
                 for table in range(bits.shape[0]):
                     bits[table] += times * costs[token, table]
-        fewest = bits[best] - np.float32(_BITS_TO_NAME_A_TABLE)
+        # Whole numbers, since the least of them can be found eight at a time.
+        share = np.float32(2**24 / symbols)
+        fewest = np.int32(bits[best] * share)
         for table in range(bits.shape[0]):
-            if bits[table] < fewest:
-                fewest = bits[table]
-                best = table
+            fewest = min(fewest, np.int32(bits[table] * share))
+        if np.float32(fewest) < (bits[best] - np.float32(_BITS_TO_NAME_A_TABLE)) * share - 1:
+            best = 0
+            while best < bits.shape[0] - 1 and np.int32(bits[best] * share) != fewest:
+                best += 1
     choices[item, context] = best
 
 

@@ -15,6 +15,7 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler import Compiler
 
 from eigenpress.kernels.lanes.intrinsics import INTRINSICS
+from eigenpress.kernels.lanes.memory import aligned
 from eigenpress.kernels.lanes.source import (
     Function,
     Scratch,
@@ -32,7 +33,10 @@ def launch(function: Function, count: int, arguments: tuple[Any, ...], grain: in
     loop = _loop_over(function)
 
     def run(first: int, stop: int) -> None:
-        given = [np.zeros(a.size, a.dtype) if isinstance(a, Scratch) else a for a in arguments]
+        given = [
+            aligned(np, (a.size,), a.dtype, zeros=True) if isinstance(a, Scratch) else a
+            for a in arguments
+        ]
         loop(first, stop, *given)
 
     share_out(run, count, grain)

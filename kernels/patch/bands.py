@@ -62,6 +62,18 @@ class Components:
             some._kept[rows] = Analysed(**{name: a[items] for name, a in vars(band).items()})
         return some
 
+    def suit(self, items: Array, steps: Array) -> None:
+        """Split some items' tiles again, for other steps."""
+        self._steps[items] = steps
+        pixels = self._pixels if len(items) == len(self._pixels) else self._pixels[items]
+        some = Components(pixels, self._transform.take(items), self._grid, steps)
+        for rows, band in self._kept.items():
+            for name, part in vars(some._band(rows)).items():
+                getattr(band, name)[items] = part
+            some._kept.clear()
+        self._outlines.clear()
+        self.__dict__.pop("_layout", None)
+
     def predict(self, steps: Array, trellis: bool) -> Array:
         """(items, 2): each one's squared error and rough bits at these steps."""
         xp, shape = namespace_of(steps), (len(steps), self._grid.tiles)
@@ -118,7 +130,14 @@ class Components:
     def _quantise(self, steps: Array, trellis: bool, levels: Levels) -> Array:
         grid = self._grid
         return sum(
-            quantise(self._band(rows), rows.start * grid.row_tiles, steps, trellis, levels)
+            quantise(
+                self._band(rows),
+                rows.start * grid.row_tiles,
+                self._transform.matrices,
+                steps,
+                trellis,
+                levels,
+            )
             for rows in bands_of(grid)
         )
 

@@ -4,7 +4,7 @@ A basis is separable: for each level, one set of vectors down a patch and one ac
 whole numbers of 2**-14, so that every decoder holds the same ones.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -23,6 +23,8 @@ class Basis:
     vectors: tuple[NDArray[Any], ...]
     """For each level, (2, side, side): the vectors down and across, one a row."""
     unlap: NDArray[Any]
+    lengths: tuple[NDArray[Any], ...]
+    """For each level, each vector's length in 128ths. A shorter one is quantised more finely."""
 
     @cached_property
     def synthesis(self) -> NDArray[np.float32]:
@@ -31,14 +33,16 @@ class Basis:
     @cached_property
     def analysis(self) -> NDArray[np.float32]:
         inverses = [np.linalg.inv(each / ONE) for each in self.vectors]
-        return _laid_out(inverses, np.linalg.inv(self.unlap / ONE))
+        shares = [np.outer(each, each).ravel() ** 2 / TURN_ONE**4 for each in self.lengths]
+        matrices = _laid_out(inverses, np.linalg.inv(self.unlap / ONE))
+        return np.concatenate([matrices, *shares], dtype=np.float32)
 
     def turned(self, turns: dict[int, NDArray[Any]]) -> "Basis":
         """With some levels' vectors, all but the constant one, mixed in 128ths."""
         vectors = [each.astype(np.int64) for each in self.vectors]
         for level, turn in turns.items():
             vectors[level][:, 1:] = turn @ vectors[level][:, 1:] // TURN_ONE
-        return Basis(tuple(vectors), self.unlap)
+        return replace(self, vectors=tuple(vectors))
 
 
 def _laid_out(vectors: list[NDArray[Any]], lap: NDArray[Any]) -> NDArray[np.float32]:
@@ -48,7 +52,16 @@ def _laid_out(vectors: list[NDArray[Any]], lap: NDArray[Any]) -> NDArray[np.floa
 
 
 @cache
-def built_in_basis(lapped: bool) -> Basis:
+def built_in_basis(lapped: bool, weighted: bool = False) -> Basis:
+    """A weighted basis spends more on coarse detail, where the eye minds errors most."""
     tables, kind = built_in_tables(), "lapped" if lapped else "unlapped"
-    vectors = tuple(np.stack([tables[f"{kind}_basis{level}"]] * 2) for level in range(LEVELS))
-    return Basis(vectors, tables["unlap"] if lapped else ONE * np.eye(8))
+    lengths = tuple(
+        tables[f"lengths{level}"].astype(int) if weighted else np.full(8 << level, TURN_ONE)
+        for level in range(LEVELS)
+    )
+    vectors = (
+        tables[f"{kind}_basis{level}"] * each[:, None] // TURN_ONE
+        for level, each in enumerate(lengths)
+    )
+    unlap = tables["unlap"] if lapped else ONE * np.eye(8)
+    return Basis(tuple(np.stack([each, each]) for each in vectors), unlap, lengths)

@@ -4,23 +4,27 @@ import numpy as np
 
 from eigenpress.kernels.device import Array, namespace_of
 from eigenpress.kernels.lanes import Scratch, lanes, routine
+from eigenpress.kernels.lanes.memory import aligned
 from eigenpress.kernels.lanes.primitives import Float, cast_like
 from eigenpress.kernels.patch.geometry import TILE, Grid
-from eigenpress.kernels.patch.products import mix_rows
+from eigenpress.kernels.patch.products import copy, mix_rows
 
 # Rows are mixed in runs that stay in the cache, however wide the image is.
 _RUN = 8 * TILE
+_RUN_STRIDE = _RUN + 16
+# More planes than this fight over a cache set, unless they are first copied into runs.
+_FEW_PLANES = 4
 
 
 def to_planes(pixels: Array, means: Array, weights: Array, grid: Grid, rows: range) -> Array:
     """Planes of (items, planes, rows, stride) for some tile rows. Edges repeat to fill tiles."""
     items, height, _, channels = pixels.shape
     shape = items, grid.planes, len(rows) * TILE, grid.stride
-    planes = namespace_of(pixels).empty(shape, np.float32)
+    planes = aligned(namespace_of(pixels), shape, np.float32)
     _to_plane_row(
         items * shape[2], pixels.reshape(items, height, -1), means, weights,
         planes.reshape(items, -1), rows.start * TILE, shape[2], grid.stride,
-        Scratch(channels * _RUN, np.float32),
+        Scratch(channels * _RUN_STRIDE, np.float32),
     )  # fmt: skip
     return planes
 
@@ -36,7 +40,7 @@ def to_pixels(
     _to_pixel_row(
         items * len(rows), planes.reshape(items, -1), planes.shape[2], planes.shape[3], top, means,
         weights, limits, pixels.dtype.kind != "f", pixels.reshape(items, height, -1), rows.start,
-        len(rows), Scratch(channels * _RUN, np.float32),
+        len(rows), *(Scratch(channels * _RUN_STRIDE, np.float32),) * 2,
     )  # fmt: skip
 
 
@@ -45,7 +49,7 @@ def _spread(row: Array, start: int, count: int, channels: int, means: Array, run
     for x in range(count):
         for channel in range(channels):
             sample = np.float32(row[(start + x) * channels + channel])
-            run[channel * _RUN + x] = sample - means[channel]
+            run[channel * _RUN_STRIDE + x] = sample - means[channel]
 
 
 @lanes(grain=512)
@@ -76,10 +80,17 @@ def _to_plane_row(
             _spread(row, start, count, channels, means[item], run)
         length = (count + TILE - 1) & -TILE
         for channel in range(channels):
-            for x in range(channel * _RUN + count, channel * _RUN + length):
-                run[x] = run[channel * _RUN + count - 1]
+            for x in range(channel * _RUN_STRIDE + count, channel * _RUN_STRIDE + length):
+                run[x] = run[channel * _RUN_STRIDE + count - 1]
         mix_rows(
-            planes[item], y * stride + start, rows * stride, run, 0, _RUN, weights[item], length
+            planes[item],
+            y * stride + start,
+            rows * stride,
+            run,
+            0,
+            _RUN_STRIDE,
+            weights[item],
+            length,
         )
 
 
@@ -99,7 +110,7 @@ def _interleave(row: Array, start: int, count: int, channels: int, run: Array) -
     for x in range(count):
         for channel in range(channels):
             at = (start + x) * channels + channel
-            row[at] = cast_like(run[channel * _RUN + x], row[at])
+            row[at] = cast_like(run[channel * _RUN_STRIDE + x], row[at])
 
 
 @lanes(grain=512)
@@ -117,6 +128,7 @@ def _to_pixel_row(
     first: int,
     rows: int,
     run: Array,
+    copied: Array,
 ) -> None:
     item = lane // rows
     y = first + lane - item * rows
@@ -127,9 +139,22 @@ def _to_pixel_row(
         count = min(_RUN, width - start)
         length = (count + TILE - 1) & -TILE
         at = (y - top) * stride + start
-        mix_rows(run, 0, _RUN, planes[item], at, plane_rows * stride, weights[item], length)
+        if weights.shape[2] > _FEW_PLANES:
+            for plane in range(weights.shape[2]):
+                copy(
+                    copied,
+                    plane * _RUN_STRIDE,
+                    planes[item],
+                    at + plane * plane_rows * stride,
+                    length,
+                )
+            mix_rows(run, 0, _RUN_STRIDE, copied, 0, _RUN_STRIDE, weights[item], length)
+        else:
+            mix_rows(
+                run, 0, _RUN_STRIDE, planes[item], at, plane_rows * stride, weights[item], length
+            )
         for channel in range(channels):
-            _finish(run, channel * _RUN, length, means[item, channel], limits[item], whole)
+            _finish(run, channel * _RUN_STRIDE, length, means[item, channel], limits[item], whole)
         if channels == 3:
             _interleave(row, start, count, 3, run)
         elif channels == 1:

@@ -44,7 +44,7 @@ def split_context(above: int, left: int, earlier_plane: int) -> int:
 
 @routine
 def tilt_context(above: int, left: int, kind: int) -> int:
-    """`kind` is 0 for a tile's first number; for its second, 1 after a zero and 2 after any other."""
+    """`kind` is 0 for a tile's first number; for its second, 1 after a zero, else 2."""
     total = above + left
     return _FIRST_TILT_CONTEXT + kind * TILTS + MOST_TILT + ((total + int(total > 0)) >> 1)
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenpress.kernels.device import Array, namespace_of, to_host
-from eigenpress.kernels.patch.analysis import COST_SCALE
 from eigenpress.kernels.patch.geometry import TILE
 from eigenpress.kernels.patch.sampling import SIDE, components_of
 from eigenpress.kernels.svd import principal_axes
@@ -17,7 +16,8 @@ from eigenpress.kernels.svd import principal_axes
 MOST_EIGENIMAGES = 16
 _MEDIAN_FRAMES = 15
 _ROUNDS = 2
-# In the units of `_cost`, which are about half a bit.
+# A component x steps large costs log2(1 + _COST_SCALE × x²), in units of about half a bit.
+_COST_SCALE = 10.0
 _WEIGHT_COST = 14.0
 _TILE_COST = 60.0
 
@@ -125,7 +125,7 @@ def fit_shared(tiles: Array, usual_gains: Array, axes: Array, step: float) -> Sh
 
 def costs(tiles: Array, axes: Array, step: float) -> Array:
     """(tiles, frames): about what each will cost in bits and error together."""
-    turned = (axes * np.float32(COST_SCALE**0.5 / step)) @ tiles
+    turned = (axes * np.float32(_COST_SCALE**0.5 / step)) @ tiles
     parts = components_of(turned.reshape(*tiles.shape[:2], -1, SIDE, SIDE))
     parts *= parts
     parts += 1

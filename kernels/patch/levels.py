@@ -17,3 +17,9 @@ class Levels:
     starts: Array
     """(items, tiles): where in `values` each tile's patches begin."""
     values: Array
+
+    def take(self, items: Array) -> "Levels":
+        splits, tilts, ranks, starts = (
+            part[items] for part in (self.splits, self.tilts, self.ranks, self.starts)
+        )
+        return Levels(splits, tilts, ranks, starts, self.values)

@@ -68,4 +68,5 @@ def built_in_tables() -> dict[str, NDArray[Any]]:
 @cache
 def built_in_model(trellis: bool) -> Model:
     tables, kind = built_in_tables(), "trellis" if trellis else "plain"
-    return Model(trellis, *(tables[f"{kind}_{n}"] for n in MODEL_TABLES))
+    weights, gains, frequencies = (tables[f"{kind}_{name}"] for name in MODEL_TABLES)
+    return Model(trellis, weights, gains, frequencies)

@@ -20,7 +20,7 @@ _NEAR = [(0, 1), (1, 0), (1, 1), (1, -1)]
 _FAR = [(0, 2), (2, 0), (1, 2), (2, 1), (1, -2), (2, -1), (0, 3), (3, 0)]
 _TAPS = np.array(
     [(*place, 0.25, 0) for place in _NEAR + _FAR]
-    + [(*place, 2, 0) for place in _NEAR + _FAR[:2]]
+    + [(*place, 3, 0) for place in _NEAR + _FAR[:2]]
     + [(*place, 16, 1) for place in _NEAR],
     np.float32,
 )

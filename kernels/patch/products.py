@@ -12,6 +12,14 @@ from eigenpress.kernels.patch.geometry import ALL_LEVELS_AREA, TILE, level_start
 RIGHT = ALL_LEVELS_AREA
 LAP_LEFT = 2 * ALL_LEVELS_AREA
 LAP_RIGHT = LAP_LEFT + 64
+ERROR_SHARES = LAP_RIGHT + 64
+"""In the forward direction only: what each component's squared error counts for in the picture."""
+
+
+@routine
+def copy(out: Array, at: int, source: Array, source_at: int, length: int) -> None:
+    for offset in range(0, length, 8):
+        store8(out, at + offset, load8(source, source_at + offset))
 
 
 @routine

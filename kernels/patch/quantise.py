@@ -8,29 +8,31 @@ from eigenpress.kernels.lanes.primitives import Float, rough_log2
 from eigenpress.kernels.patch.analysis import Analysed, dropped_share
 from eigenpress.kernels.patch.geometry import CELL_AREA, CELLS, TILE_AREA, level_at, level_start
 from eigenpress.kernels.patch.levels import Levels
+from eigenpress.kernels.patch.products import ERROR_SHARES
 from eigenpress.kernels.patch.scan import scan_tables
 from eigenpress.kernels.patch.trellis import SEARCH_FLOATS, search_trellis
 
 # A level of 1 is dear among zeros and cheap among other levels, so the least component that
 # earns one falls as its neighbours grow. These were tuned on the training photos.
-_LONE_THRESHOLD = np.float32(0.5)
-_THRESHOLD_FALL = np.float32(2.5)
-_LEAST_THRESHOLD = np.float32(0.53)
+_LONE_THRESHOLD = np.float32(0.4)
+_THRESHOLD_FALL = np.float32(4)
+_LEAST_THRESHOLD = np.float32(0.52)
 _ROUNDING = np.float32(0.44)
 _LOUDEST_NEIGHBOUR = np.float32(9.0)
 _CORNER = np.float32(0.5)
-_KEPT_SHARE = np.float32(1.0)
 
 # Fitted to the coded size of the training photos.
-_BITS_A_LEVEL = np.float32(3.9)
-_BITS_AN_OCTAVE = np.float32(1.5)
-_BITS_A_RANK = np.float32(0.2)
-_BITS_A_PATCH = np.float32(4.0)
+_BITS_A_LEVEL = np.float32(3.23)
+_BITS_AN_OCTAVE = np.float32(0.84)
+_BITS_A_RANK = np.float32(0.24)
+_BITS_A_BUSY_PATCH = np.float32(11.9)
 
 _MARGIN = 40
 
 
-def quantise(band: Analysed, first_tile: int, steps: Array, trellis: bool, levels: Levels) -> Array:
+def quantise(
+    band: Analysed, first_tile: int, matrices: Array, steps: Array, trellis: bool, levels: Levels
+) -> Array:
     """Set the ranks of a band's tiles, and their values too if `levels` has room for values.
 
     Gives each item's squared error and rough bits. `steps` has each item's step for patch means,
@@ -41,10 +43,11 @@ def quantise(band: Analysed, first_tile: int, steps: Array, trellis: bool, level
     figures = xp.empty((items, 2, tiles), np.float32)
     scan = scan_tables(xp)
     _quantise_tile(
-        items * tiles, band.components, band.splits, band.reaches, band.dropped, first_tile, steps,
-        trellis, scan.places, scan.ranks, levels.ranks, levels.starts, levels.values, figures,
-        Scratch(TILE_AREA + 2 * _MARGIN, np.float32), Scratch(TILE_AREA, np.float32),
-        Scratch(SEARCH_FLOATS if trellis else 1, np.float32), Scratch(TILE_AREA, np.uint8),
+        items * tiles, band.components, band.splits, band.reaches, band.dropped, first_tile,
+        matrices, steps, trellis, scan.places, scan.ranks, levels.ranks, levels.starts,
+        levels.values, figures, Scratch(TILE_AREA + 2 * _MARGIN, np.float32),
+        Scratch(TILE_AREA, np.float32), Scratch(SEARCH_FLOATS if trellis else 1, np.float32),
+        Scratch(TILE_AREA, np.uint8),
     )  # fmt: skip
     return figures.sum(axis=2, dtype=np.float64)
 
@@ -99,6 +102,7 @@ def _tally(
     share: Float,
     work: Array,
     ranks: Array,
+    matrices: Array,
     scan: int,
 ) -> tuple[int, Float, Float]:
     """A patch's rank, squared error and rough bits."""
@@ -107,7 +111,12 @@ def _tally(
     for place in range(floats):
         level = work[place]
         miss = patch[at + place] - level * step
-        error += miss * miss * (_KEPT_SHARE if level != 0 else share)
+        error += (
+            miss
+            * miss
+            * matrices[ERROR_SHARES + scan + place]
+            * (np.float32(1) if level != 0 else share)
+        )
         cost = _BITS_A_LEVEL + _BITS_AN_OCTAVE * rough_log2(abs(level))
         bits += cost if level != 0 else np.float32(0)
         needed = ranks[scan + place]
@@ -123,6 +132,7 @@ def _quantise_tile(
     reaches: Array,
     dropped: Array,
     first_tile: int,
+    matrices: Array,
     steps: Array,
     trellis: bool,
     places: Array,
@@ -156,14 +166,22 @@ def _quantise_tile(
         else:
             _round(components, at, floats, scale, place_ranks, scan, reach, work)
         rank, patch_error, patch_bits = _tally(
-            components, at, floats, step, dropped_share(level), work, place_ranks, scan
+            components,
+            at,
+            floats,
+            step,
+            dropped_share(level),
+            work,
+            place_ranks,
+            matrices[item],
+            scan,
         )
         components[at] = mean
 
         mean_level = np.rint(mean * scale)
         miss = mean - mean_level * mean_step
-        error += patch_error + miss * miss
-        bits += patch_bits + _BITS_A_PATCH
+        error += patch_error + miss * miss * matrices[item, ERROR_SHARES]
+        bits += patch_bits + (_BITS_A_BUSY_PATCH if rank > 1 else np.float32(0))
         ranks[item, tile, cell] = rank
         if values.shape[0] != 0:
             values[to] = np.int32(mean_level)

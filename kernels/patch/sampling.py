@@ -1,6 +1,6 @@
-"""A quick look at a few of each image's patches, from which its channel axes and step are chosen."""
+"""A quick look at a few of each image's patches, to choose its channel axes and its step."""
 
-from functools import cache
+from functools import cache, lru_cache
 from types import ModuleType
 from typing import Any
 
@@ -9,15 +9,19 @@ from numpy.typing import NDArray
 
 from eigenpress.kernels.device import Array, namespace_of, to_host
 from eigenpress.kernels.lanes import lanes
+from eigenpress.kernels.lanes.primitives import rough_log2
 from eigenpress.kernels.patch.basis import ONE, built_in_basis
 
 SIDE = 16
 BINS_AN_OCTAVE = 4
-MAGNITUDES = 2.0 ** ((np.arange(36 * BINS_AN_OCTAVE) + 0.5) / BINS_AN_OCTAVE - 10)
+_LEAST_OCTAVE, _OCTAVES = -10, 36
+MAGNITUDES = np.outer(
+    2.0 ** (np.arange(_OCTAVES) + _LEAST_OCTAVE), [1.125, 1.375, 1.625, 1.875]
+).ravel()
 """The middle of each bin of a histogram. The first bin also takes all that is smaller."""
 
 _FEWEST, _MOST = 16, 2048
-_ONE_IN = 16
+_ONE_IN = 13
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -39,13 +43,13 @@ def components_of(patches: Array) -> Array:
 
 
 def histograms(components: Array) -> NDArray[Any]:
-    """Of the magnitudes in each plane of (items, planes, values): (items, planes, bins)."""
-    xp = namespace_of(components)
-    octaves = xp.abs(components) + np.float32(2.0**-10)
-    xp.log2(octaves, out=octaves)
-    counts = xp.zeros((*components.shape[:2], len(MAGNITUDES)), np.int32)
-    rows = counts.size // len(MAGNITUDES)
-    _count_row(rows, octaves.reshape(rows, -1), counts.reshape(rows, -1))
+    """Of the magnitudes in (items, planes, values), as (items, planes, 2, bins).
+
+    The second of each pair is of the finest quarter of the patches' components.
+    """
+    counts = namespace_of(components).zeros((*components.shape[:2], 2, len(MAGNITUDES)), np.int32)
+    rows = components.shape[0] * components.shape[1]
+    _count_row(rows, components.reshape(rows, -1), counts.reshape(rows, 2, -1))
     return to_host(counts)
 
 
@@ -60,10 +64,11 @@ def _vectors(xp: ModuleType) -> Array:
     return xp.asarray((built_in_basis(False).vectors[1][0].T / ONE).astype(np.float32, order="C"))
 
 
+@lru_cache(64)
 def _corners(height: int, width: int, channels: int, xp: ModuleType) -> Array:
     down, across = -(-height // SIDE), -(-width // SIDE)
     # Bands are coded only where they pay, and that takes a closer look.
-    wanted = min(max(down * across // _ONE_IN, _FEWEST * (1 if channels <= 4 else 8)), _MOST)
+    wanted = min(max(down * across // _ONE_IN, _FEWEST * (1 if channels <= 4 else 3)), _MOST)
     if wanted >= down * across:
         rows, columns = np.divmod(np.arange(down * across), across)
     else:
@@ -87,7 +92,9 @@ def _copy_patch(lane: int, pixels: Array, corners: Array, patches: Array) -> Non
 
 
 @lanes(grain=64)
-def _count_row(lane: int, octaves: Array, counts: Array) -> None:
-    for at in range(octaves.shape[1]):
-        place = int((octaves[lane, at] + np.float32(10)) * np.float32(BINS_AN_OCTAVE))
-        counts[lane, min(max(place, 0), counts.shape[1] - 1)] += 1
+def _count_row(lane: int, components: Array, counts: Array) -> None:
+    for at in range(components.shape[1]):
+        octave = rough_log2(abs(components[lane, at])) - np.float32(_LEAST_OCTAVE)
+        place = int(octave * np.float32(BINS_AN_OCTAVE))
+        is_fine = at >> 3 & at >> 7 & 1
+        counts[lane, is_fine, min(max(place, 0), counts.shape[2] - 1)] += 1

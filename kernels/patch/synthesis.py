@@ -4,6 +4,7 @@ import numpy as np
 
 from eigenpress.kernels.device import Array, namespace_of
 from eigenpress.kernels.lanes import Scratch, lanes
+from eigenpress.kernels.lanes.memory import aligned
 from eigenpress.kernels.patch.geometry import (
     CELLS,
     TILE,
@@ -28,7 +29,7 @@ def synthesise(levels: Levels, steps: Array, matrices: Array, grid: Grid, rows: 
     """
     xp = namespace_of(steps)
     items, tiles = len(steps), len(rows) * grid.row_tiles
-    planes = xp.empty((items, grid.planes, len(rows) * TILE, grid.stride), np.float32)
+    planes = aligned(xp, (items, grid.planes, len(rows) * TILE, grid.stride), np.float32)
     _synthesise_tile(
         items * tiles, levels.splits, levels.ranks, levels.starts, levels.values, steps, matrices,
         scan_tables(xp).wide_places, rows.start * grid.row_tiles, tiles,

@@ -16,19 +16,19 @@ from eigenpress.kernels.patch.geometry import TILE, TILE_AREA, Grid, tile_corner
 TILTED_PLANES = 3
 MOST_TILT = 7
 TILTS = 2 * MOST_TILT + 1
-_RIGHT_ANGLE = 22
+_RIGHT_ANGLE = 20
 """A tilt of n turns by twice the angle whose tangent is n over this."""
 
 # Tuned on the training photos: the distance at which samples are compared, and the energy, in
-# squared steps, that a tilt must move into the first plane.
+# squared steps, that a tilt must move into the first plane, beyond a share of the rest.
 _LAG = 2
 _LEAST_MOVED = np.float32(10)
-TUNE_SHARE = 0.05
+_LEAST_SHARE_MOVED = np.float32(0.05)
 
 
 @cache
 def _rotations(xp: ModuleType) -> Array:
-    """(2, TILTS, TILTS, 3, 3): onto the tile's axis, and back. Every entry is a ratio of integers."""
+    """(2, TILTS, TILTS, 3, 3): onto the tile's axis, and back. Entries are ratios of integers."""
     a, b = np.mgrid[-MOST_TILT : MOST_TILT + 1, -MOST_TILT : MOST_TILT + 1]
     k = _RIGHT_ANGLE
     numerators = [
@@ -153,7 +153,7 @@ def _tilt_tile(
         + c * c * cc
         + np.float32(2) * (a * (b * ab + c * ac) + b * c * bc)
     )
-    if moved > _LEAST_MOVED + np.float32(TUNE_SHARE) * (bb + cc):
+    if moved > _LEAST_MOVED + _LEAST_SHARE_MOVED * (bb + cc):
         tilts[item, place, 1], tilts[item, place, 2] = one, other
         _turn(planes[item], corner, stride, rotation, spare)
 

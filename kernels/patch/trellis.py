@@ -36,10 +36,11 @@ _NEVER = np.float32(1e20)
 
 # Tuned on the training photos: what a bit is worth in squared steps, and the spread of the
 # Laplace distribution that prices a level, from its neighbourhood.
-_BIT = np.float32(0.36)
-_LEAST_SPREAD = np.float32(0.2)
-_SPREAD = np.float32(1.1)
+_BIT = np.float32(0.3)
+_LEAST_SPREAD = np.float32(0.28)
+_SPREAD = np.float32(1.3)
 _RANK_BITS = np.float32(1.0)
+_BITS_NOT_TO_BE_FLAT = np.float32(2)
 _WORTH_ENDING_ON = np.float32(1.0)
 
 
@@ -117,7 +118,9 @@ def search_trellis(
         else:
             ended += search[_SQUARES + place]
             if search[_SQUARES + place] > _WORTH_ENDING_ON:
-                ending = _BIT * _RANK_BITS * rough_log2(np.float32(index + 1))
+                ending = _BIT * (
+                    _BITS_NOT_TO_BE_FLAT + _RANK_BITS * rough_log2(np.float32(index + 1))
+                )
                 for tried in range(2 * STATES):
                     offer = (tried & 3) * TILE_AREA + place
                     cost = search[_PATHS + (tried >> 1)] + search[offer] + ending

@@ -154,7 +154,7 @@ def _walk_tilt(
     context = tilt_context(over, beside, plane - 1 + int(tilts[tile - 1] != 0))
     tilt, place = _exchange(channel, place, int(tilts[tile]) + MOST_TILT, context)
     if channel[0]:
-        tilts[tile] = min(tilt - MOST_TILT, MOST_TILT)
+        tilts[tile] = np.int8(min(tilt - MOST_TILT, MOST_TILT))
     return place
 
 

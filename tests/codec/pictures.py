@@ -62,6 +62,21 @@ def fixed_camera(count=8, height=64, width=96, seed=0):
     return frames
 
 
+def cross_fades(count, height, width):
+    """Frames that are all mixtures of three scenes."""
+    layers = np.stack([scene(height, width, seed=seed) for seed in range(3)])
+    mixes = np.random.default_rng(0).dirichlet([0.7] * 3, count)
+    return np.rint(255 * np.tensordot(mixes, layers, 1)).astype(np.uint8)
+
+
+def weave(repeats):
+    """Squares of 32 pixels that all mix the same few threads, down and across."""
+    rng = np.random.default_rng(0)
+    threads, mixes = rng.normal(size=(2, 3, 32)), rng.normal(size=(repeats, repeats, 3, 3))
+    cloth = np.einsum("abij,iy,jx->aybx", mixes, *threads).reshape(32 * repeats, -1)
+    return np.clip(128 + 10 * cloth, 0, 255).astype(np.uint8)
+
+
 def picture(pixels, mode="bands", **fields):
     frames = pixels if pixels.ndim == 4 else np.atleast_3d(pixels)[None]
     fields.setdefault("bit_depth", 8 * pixels.itemsize)

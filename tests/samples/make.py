@@ -11,7 +11,15 @@ from pathlib import Path
 import numpy as np
 
 import eigenpress
-from tests.codec.pictures import fixed_camera, photo, picture, screenshot, with_alpha
+from tests.codec.pictures import (
+    cross_fades,
+    fixed_camera,
+    photo,
+    picture,
+    screenshot,
+    weave,
+    with_alpha,
+)
 
 FOLDER = Path(__file__).parent
 
@@ -72,6 +80,9 @@ def sources():
         "exact-pages": (replace(_animation(), more_pages=(scan,)), exact),
         "plane-rank": (photo(33, 47), {"rank": 5}),
         "patch-max": (photo(70, 90), {"method": "patch", "psnr": 36, "effort": "max"}),
+        "patch-own-basis": (weave(5), {"method": "patch", "psnr": 30, "effort": "max"}),
+        "patch-eigen-images": (cross_fades(12, 40, 64), {"method": "patch", "psnr": 40}),
+        "patch-drawn": (screenshot(50, 70), {"method": "patch", "psnr": 30}),
         "patch-smooth": (photo(20, 26).repeat(6, 0).repeat(6, 1), {"method": "patch", "psnr": 27}),
         "patch-bounded": (photo(33, 47), {"method": "patch", "max_error": 3}),
         "patch-lossless": (photo(20, 27, 5, dtype="u2") >> 6, {"method": "patch", "max_error": 0}),

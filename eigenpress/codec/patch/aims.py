@@ -61,5 +61,5 @@ class Aim:
         deviations = np.sqrt(forecast.errors / samples) / widths[:, None]
         beyond = np.log2(np.maximum(deviations / _DEVIATIONS[-1], 1))
         corrections = np.interp(deviations, _DEVIATIONS, _CORRECTION_BITS) + beyond
-        cheapest = np.argmin(forecast.bits + 1.0 * samples * corrections, axis=1)
+        cheapest = np.argmin(forecast.bits + samples * corrections, axis=1)
         return STEPS[cheapest], np.ones(len(widths))

@@ -1,6 +1,7 @@
 """An image's principal axes across channels, as the file stores them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,15 +28,18 @@ class Axes:
     @classmethod
     def nearest(cls, mean: NDArray[Any], axes: NDArray[Any], bits: NDArray[Any]) -> "Axes":
         bits = np.concatenate([[MEAN_FRACTION_BITS], bits])
-        return cls(np.rint(np.ldexp(np.vstack([mean, axes]), bits[:, None])).astype(np.int32), bits)
+        return cls(
+            np.rint(np.ldexp(np.concatenate([mean[None], axes]), bits[:, None])).astype(np.int32),
+            bits,
+        )
 
     @property
     def planes(self) -> int:
         return len(self.bits) - 1
 
-    @property
+    @cached_property
     def rows(self) -> NDArray[np.float32]:
-        return np.ldexp(self.numbers, -self.bits[:, None]).astype(np.float32)
+        return np.asarray(np.ldexp(self.numbers, -self.bits[:, None]), np.float32)
 
     def to_bytes(self) -> bytes:
         if self.numbers.shape[1] <= FEW_CHANNELS:

@@ -1,18 +1,15 @@
 """Holding every sample within a largest error, by whole steps added to the decoded image."""
 
-import math
 import struct
 
 import numpy as np
 
-from eigenpress.codec.patch.domain import Domain
+from eigenpress.codec.patch.domain import Domain, row_bands
 from eigenpress.codec.patch.stack import Stack
 from eigenpress.kernels.device import Array, namespace_of
 from eigenpress.kernels.entropy.fields import FieldReader, damaged, sized
 from eigenpress.kernels.entropy.integers import pack_rows, unpack_layers
 from eigenpress.kernels.entropy.tokens import MAGNITUDE_LIMIT
-
-_BAND_SAMPLES = 2**23
 
 
 def correction_steps(stack: Stack) -> Array:
@@ -32,7 +29,7 @@ def correct(stack: Stack, decoded: Array) -> list[bytes]:
     xp, steps = namespace_of(decoded), correction_steps(stack)
     placed = xp.asarray(steps.reshape(-1, 1, 1, 1))
     parts = [[struct.pack("<d", step)] for step in steps]
-    for rows in _bands(decoded.shape):
+    for rows in row_bands(decoded.shape):
         misses = stack.pixels[:, rows].astype(np.float64)
         misses -= decoded[:, rows]
         misses /= placed
@@ -45,21 +42,16 @@ def correct(stack: Stack, decoded: Array) -> list[bytes]:
     return [b"".join(part) for part in parts]
 
 
-def apply_corrections(data: memoryview, decoded: Array, domain: Domain) -> None:
+def apply_corrections(data: bytes | memoryview, decoded: Array, domain: Domain) -> None:
     """To (1, height, width, channels), in place."""
     reader = FieldReader(data)
     (step,) = reader.unpack("<d")
     if not 0 < step < 1e200:
         raise damaged("its correction step is out of range")
-    for rows in _bands(decoded.shape):
+    for rows in row_bands(decoded.shape):
         numbers = unpack_layers(reader.sized(), decoded[0, rows].shape, namespace_of(decoded))
         _add(decoded[:, rows], numbers, step, domain)
     reader.finish()
-
-
-def _bands(shape: tuple[int, ...]) -> list[slice]:
-    rows = -(-_BAND_SAMPLES // math.prod(shape[2:]))
-    return [slice(top, top + rows) for top in range(0, shape[1], rows)]
 
 
 def _add(decoded: Array, numbers: Array, steps: Array, domain: Domain) -> None:

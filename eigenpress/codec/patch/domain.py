@@ -14,6 +14,7 @@ from eigenpress.kernels.patch.geometry import TILE, TILE_AREA, Grid
 
 _DIRECT_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16))
 _WORKING_BITS = 16
+_BAND_SAMPLES = 2**23
 _MOST_PADDING = 2**25
 # Below this step, whole samples come back as they were.
 _EXACT_STEP = 0.1
@@ -77,9 +78,9 @@ class Domain:
         xp = namespace_of(pixels)
         if self.dtype not in _DIRECT_TYPES:
             offsets, scales, _, _ = self._columns(pixels)
-            shifted = pixels - offsets
-            shifted /= scales
-            pixels = shifted.astype(np.float32)
+            samples, pixels = pixels, xp.empty(pixels.shape, np.float32)
+            for rows in row_bands(pixels.shape):
+                pixels[:, rows] = (samples[:, rows] - offsets) / scales
         return xp.ascontiguousarray(pixels if self.base is None else pixels - self.base)
 
     def working_limits(self) -> NDArray[np.float32]:
@@ -90,9 +91,12 @@ class Domain:
         if self.is_direct:
             return working
         offsets, scales, _, _ = self._columns(working)
-        samples = (working if self.base is None else working + self.base) * scales
-        samples += offsets
-        return self.clipped(samples)
+        if self.base is not None:
+            working += self.base
+        samples = namespace_of(working).empty(working.shape, self.dtype)
+        for rows in row_bands(working.shape):
+            samples[:, rows] = self.clipped(working[:, rows] * scales + offsets)
+        return samples
 
     def clipped(self, samples: Array) -> Array:
         """float64 values as samples. The array given is used up."""
@@ -106,6 +110,12 @@ class Domain:
     def _columns(self, like: Array) -> Array:
         columns = np.stack([self.offsets, self.scales, *self.limits.T])
         return namespace_of(like).asarray(columns.reshape(4, -1, 1, 1, 1))
+
+
+def row_bands(shape: tuple[int, ...]) -> list[slice]:
+    """Runs of an (items, height, width, channels) stack's rows, small enough to hold in float64."""
+    rows = -(-_BAND_SAMPLES // (shape[2] * shape[3]))
+    return [slice(top, top + rows) for top in range(0, shape[1], rows)]
 
 
 def take(stack: Array, items: NDArray[np.intp] | slice) -> Array:

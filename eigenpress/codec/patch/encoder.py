@@ -1,10 +1,6 @@
 """Coding a stack of images: predict the step, then confirm it, and correct it where it must."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import count
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,26 +9,27 @@ from numpy.typing import NDArray
 from eigenpress.codec.patch import refine
 from eigenpress.codec.patch.aims import LEAST_SHARE
 from eigenpress.codec.patch.axes import FEW_CHANNELS
-from eigenpress.codec.patch.domain import take
 from eigenpress.codec.patch.facts import Facts
-from eigenpress.codec.patch.forecast import after_rounding
-from eigenpress.codec.patch.header import Header, rebuilt, step_pairs, transform_of
+from eigenpress.codec.patch.header import Header, step_pairs, transform_of
 from eigenpress.codec.patch.planning import look_over, plan
 from eigenpress.codec.patch.search import StepSearch
 from eigenpress.codec.patch.stack import Image, Stack
+from eigenpress.codec.patch.trial import Trial
 from eigenpress.kernels.device import Array, namespace_of, to_host
-from eigenpress.kernels.metrics import error_sums
 from eigenpress.kernels.patch.analysis import SUITED_STEPS
 from eigenpress.kernels.patch.bands import Components
-from eigenpress.kernels.patch.coding import write_levels
 from eigenpress.kernels.patch.geometry import TILE
-from eigenpress.kernels.patch.levels import Levels
 
 _LANE_PIXELS = 200_000
-_PREDICTIONS = 5
-_CLOSE_PREDICTION = 0.004
-# A photo needs one or two confirmations. An image of few components may have no step in the window.
+_MOST_PREDICTED_MOVES = 2
+_CLOSE_PREDICTION = 0.005
+# A photo needs one or two. An image of few components may have no step in the window at all.
 _FAIR_CONFIRMATIONS = 7
+# All fitted on the training photos. An image's rim is not lapped, so errors there count for more.
+_RIM_ERROR, _USUAL_RIM = 1.3, 0.005
+_WEIGHTED_ERROR, _TRELLIS_ERROR = 0.987, 0.983
+# The forecast is for the unweighted basis.
+_WEIGHTED_STEP = 1.35
 
 
 def encode_stack(stack: Stack) -> list[Image | None]:
@@ -43,179 +40,167 @@ def encode_stack(stack: Stack) -> list[Image | None]:
     return [_Encoder(stack.take(slice(n, n + 1))).run()[0] for n in range(len(stack.pixels))]
 
 
-@dataclass(frozen=True)
-class _Trial:
-    """Some items at one step each. Neither pixels nor bytes are made before they are needed."""
-
-    stack: Stack
-    headers: list[Header]
-    levels: Levels
-    predicted: NDArray[Any]
-    """(2, items): squared errors in working numbers, and rough bits."""
-
-    @cached_property
-    def decoded(self) -> Array:
-        grid = self.headers[0].coding(*self.stack.pixels.shape[1:3]).grid
-        return rebuilt(self.headers, self.levels, grid, self.stack.domain)
-
-    @cached_property
-    def data(self) -> list[bytes]:
-        streams = write_levels(self.levels, self.headers[0].coding(*self.stack.pixels.shape[1:3]))
-        return [h.to_bytes() + stream for h, stream in zip(self.headers, streams, strict=True)]
-
-    @cached_property
-    def patch_ranks(self) -> NDArray[Any]:
-        ranks = self.levels.ranks.reshape(len(self.headers), -1, self.headers[0].axes.planes, 16)
-        return to_host(ranks.sum(1, dtype=np.int64)).sum(2) / (4 * ranks.shape[1])
-
-    def figures(self) -> NDArray[Any]:
-        """What the aim limits, measured."""
-        stack = self.stack
-        if stack.aim.kind == "bytes":
-            return np.array([len(each) for each in self.data], float)
-        return error_sums(stack.pixels, self.decoded, stack.counted).squared_error.sum(1)
-
-
 class _Encoder:
+    """`_items` are the images still without a result. Trials and components have a row for each."""
+
     def __init__(self, stack: Stack) -> None:
         self._stack, self._xp = stack, namespace_of(stack.pixels)
-        self._samples = math.prod(stack.pixels.shape[1:])
-        self._items = np.arange(len(stack.pixels))
-        _, height, width, channels = stack.pixels.shape
+        count, height, width, channels = stack.pixels.shape
+        self._items = np.arange(count)
         self._working = stack.domain.to_working(stack.pixels)
         self._outlook = look_over(self._working)
-        first = plan(self._outlook, stack.aim, stack.domain, stack.pixels.shape[1:])
+        first = plan(self._outlook, stack.aim, stack.domain, (height, width, channels))
+        lapped = first.lapped if stack.lapped is None else np.full(count, stack.lapped)
+        # Weighting is for pictures that people look at, and `max` is for the smallest file.
+        is_picture = channels <= FEW_CHANNELS and stack.domain.is_direct and stack.aim.has_window
+        weighted = lapped & (is_picture and not stack.thorough)
+        steps = first.steps * np.where(weighted, _WEIGHTED_STEP, 1)
+        self._search = StepSearch(steps, first.slopes, stack.domain.step_bounds(channels))
+        self._analysed_at = self._search.steps
         self._dropped = first.dropped
-        self._search = StepSearch(first.steps, first.slopes, stack.domain.step_bounds(channels))
+        # What the picture's error will be, as a share of the components'.
+        rim = _RIM_ERROR * (1 / max(height, TILE) + 1 / max(width, TILE)) - _USUAL_RIM
+        self._error_shares = (1 + lapped * rim) * np.where(weighted, _WEIGHTED_ERROR, 1)
         self._headers = [
             Header(
-                axes=axes,
-                step=float(step),
+                axes=first.axes[item],
+                step=float(self._analysed_at[item]),
                 lane_rows=-(-_LANE_PIXELS // (width * TILE)),
-                lapped=bool(lapped) if stack.lapped is None else stack.lapped,
+                lapped=bool(lapped[item]),
+                weighted=bool(weighted[item]),
                 trellis=stack.thorough,
                 predict_means=stack.domain.base is None,
             )
-            for axes, step, lapped in zip(
-                first.axes, self._search.steps, self._outlook.lapped, strict=True
-            )
+            for item in range(count)
         ]
         self._grid = self._headers[0].coding(height, width).grid
-        self._removed = np.zeros(len(self._items))
-        self._analyse(self._search.steps)
-        if stack.thorough:
-            self._headers = refine.with_own_bases(
-                self._headers, self._components, self._working, self._grid
-            )
-            if any(header.turns for header in self._headers):
-                self._analyse(self._search.steps)
-
-    def _analyse(self, steps: NDArray[Any]) -> None:
-        transform = transform_of([self._headers[n] for n in self._items], self._xp, forward=True)
-        working = (
-            self._working if len(steps) == len(self._working) else take(self._working, self._items)
-        )
-        self._components = Components(working, transform, self._grid, self._xp.asarray(steps))
-        self._analysed_at = steps
+        self._components = self._analysed()
 
     def run(self) -> list[Image | None]:
-        aim = self._stack.aim
-        trial = self._first_trial()
-        if not aim.has_window:
-            return [self._image(trial, row, row) for row in self._items]
-
-        best: list[Callable[[], Image] | None] = [None] * len(self._items)
-        shares = np.full(len(best), -1.0)
-        for attempt in count(1):
-            items, figures, limits = self._items, trial.figures(), trial.stack.aim.limits
-            used = figures / np.maximum(limits, 1e-300)
-            for row in np.flatnonzero((figures <= limits) & (used > shares[items])):
-                shares[items[row]] = used[row]
-                # A result short of the window is worth coding only if no better one follows.
-                best[items[row]] = partial(self._image, trial, row, items[row])
-            fair = attempt < _FAIR_CONFIRMATIONS
-            going = shares[items] < (LEAST_SHARE[aim.kind] if fair else 0)
-            if going.any() and fair:
-                misses = self._misses(figures[going], trial.stack.aim.middles[going])
-                going[going] = self._search.move(items[going], misses) | (shares[items[going]] < 0)
-            elif going.any():
-                going[going] = self._search.jump(items[going], 2 if aim.kind == "bytes" else 0.5)
+        images: list[Image | None] = [None] * len(self._items)
+        # For each item, the most of its allowance that a trial has used, and at what step.
+        best = np.full((2, len(images)), -1.0)
+        trial, confirmations = self._first_trial(), 0
+        while True:
+            confirmations += 1
+            items = self._items
+            accepted, going = self._confirm(trial, best, confirmations < _FAIR_CONFIRMATIONS)
+            self._keep_only(np.flatnonzero(going))
+            if accepted.any():
+                self._finish(trial.take(np.flatnonzero(accepted)), items[accepted], images)
             if not going.any():
-                break
-            if not going.all():
-                self._components = self._components.take(self._xp.asarray(np.flatnonzero(going)))
-                self._items, self._analysed_at = items[going], self._analysed_at[going]
+                return images
+            del trial
             trial = self._trial()
-        return [make and make() for make in best]
+
+    def _analysed(self) -> Components:
+        transform = transform_of(self._headers, self._xp, forward=True)
+        return Components(
+            self._working, transform, self._grid, self._xp.asarray(self._analysed_at.copy())
+        )
+
+    def _first_trial(self) -> Trial:
+        """At the steps whose prediction is in the middle of the window."""
+        stack, by_size = self._stack, self._stack.aim.kind == "bytes"
+        trial = self._refined() if stack.thorough else None
+        if stack.aim.has_window:
+            wanted = (
+                8 * stack.aim.middles
+                if by_size
+                else stack.aim.working_errors(stack.domain, stack.samples)
+            )
+            predicted = (
+                trial.predicted
+                if trial
+                else self._predicted(self._components.predict(self._steps(), False))
+            )
+            for _ in range(_MOST_PREDICTED_MOVES):
+                misses = self._misses(predicted[int(by_size)], wanted)
+                off = np.flatnonzero(np.abs(misses) > _CLOSE_PREDICTION)
+                if not (len(off) and self._search.move(off, misses[off]).any()):
+                    break
+                del trial
+                trial = self._trial()
+                predicted = trial.predicted
+            self._search.forget()
+        return trial or self._trial()
+
+    def _refined(self) -> Trial:
+        """A trial at the first steps, with the own bases and the post-filters that pay."""
+        self._headers = refine.with_own_bases(
+            self._headers, self._components, self._working, self._grid
+        )
+        if any(header.turns for header in self._headers):
+            self._components = self._analysed()
+        trial = self._trial()
+        self._headers, removed = refine.with_filters(
+            trial.headers, trial.levels, self._working, self._grid
+        )
+        left = _TRELLIS_ERROR * np.maximum(1 - removed / (trial.predicted[0] + 1e-30), 0.5)
+        self._error_shares *= left
+        trial.predicted[0] *= left
+        return replace(trial, headers=self._headers)
+
+    def _confirm(
+        self, trial: Trial, best: NDArray[Any], fair: bool
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Which rows of a trial are accepted, and which go on at a new step."""
+        aim, items, search = trial.stack.aim, self._items, self._search
+        if not aim.has_window:
+            return np.ones(len(items), bool), np.zeros(len(items), bool)
+        figures, steps = trial.figures(), search.steps[items]
+        used = np.where(figures <= aim.limits, figures / np.maximum(aim.limits, 1e-300), -1)
+        record = used > best[0, items]
+        best[:, items[record]] = used[record], steps[record]
+        rows = np.flatnonzero(used < LEAST_SHARE[aim.kind])
+        going = np.zeros(len(items), bool)
+        if fair:
+            going[rows] = search.move(items[rows], self._misses(figures[rows], aim.middles[rows]))
+        # The rest go back to their best step, once. With none, they head for a safe one.
+        rows = rows[~going[rows] & ((used[rows] < 0) | (used[rows] < best[0, items[rows]]))]
+        safer = steps[rows] * (2 if aim.kind == "bytes" else 0.5)
+        going[rows] = search.jump(
+            items[rows], np.where(best[0, items[rows]] < 0, safer, best[1, items[rows]])
+        )
+        best[0, items[rows]] = -1
+        return (used >= 0) & ~going, going
+
+    def _keep_only(self, rows: NDArray[np.intp]) -> None:
+        if len(rows) < len(self._items):
+            self._components = self._components.take(self._xp.asarray(rows))
+            self._items, self._analysed_at = self._items[rows], self._analysed_at[rows]
+
+    def _finish(self, trial: Trial, items: NDArray[np.intp], images: list[Image | None]) -> None:
+        errors, ranks = trial.predicted_errors().tolist(), trial.patch_ranks()
+        for row, item in enumerate(items.tolist()):
+            images[item] = Image(
+                data=trial.data[row],
+                decoded=trial.decoded[row],
+                predicted_error=errors[row],
+                facts=Facts(trial.headers[row], self._outlook, item, ranks[row]),
+            )
 
     def _misses(self, figures: NDArray[Any], wanted: NDArray[Any]) -> NDArray[Any]:
         misses = np.log(np.maximum(figures, 1e-300)) - np.log(np.maximum(wanted, 1e-300))
         return np.asarray(-misses if self._stack.aim.kind == "bytes" else misses)
 
     def _steps(self) -> Array:
-        """The steps of now, with the components made again where they have moved too far."""
+        """The steps of now. Tiles are split again for those that have moved too far."""
         steps = self._search.steps[self._items]
         shares = steps / self._analysed_at
-        if (unsuited := (shares < SUITED_STEPS[0]) | (shares > SUITED_STEPS[1])).any():
-            self._analyse(np.where(unsuited, steps, self._analysed_at))
+        rows = np.flatnonzero((shares < SUITED_STEPS[0]) | (shares > SUITED_STEPS[1]))
+        if len(rows):
+            self._analysed_at[rows] = steps[rows]
+            self._components.suit(self._xp.asarray(rows), self._xp.asarray(steps[rows]))
         return step_pairs(steps, self._stack.thorough, self._xp)
 
     def _predicted(self, figures: Array) -> NDArray[Any]:
         errors, bits = to_host(figures).T
-        return np.stack(
-            [errors * (1 - self._removed[self._items]) + self._dropped[self._items], bits]
-        )
+        errors = errors * self._error_shares[self._items] + self._dropped[self._items]
+        return np.stack([errors, bits])
 
-    def _trial(self) -> _Trial:
-        pairs = self._steps()
-        figures, levels = self._components.levels(pairs, self._stack.thorough)
-        steps = self._search.steps
-        headers = [replace(self._headers[item], step=float(steps[item])) for item in self._items]
-        return _Trial(self._stack.take(self._items), headers, levels, self._predicted(figures))
-
-    def _first_trial(self) -> _Trial:
-        """At the steps whose prediction is in the middle of the window."""
-        aim, by_size, trial = self._stack.aim, self._stack.aim.kind == "bytes", None
-        if self._stack.thorough:
-            trial = self._trial()
-            self._headers, removed = refine.with_filters(
-                trial.headers, trial.levels, self._working, self._grid
-            )
-            self._removed = np.minimum(removed / (trial.predicted[0] + 1e-30), 0.5)
-            trial = replace(
-                trial,
-                headers=self._headers,
-                predicted=trial.predicted * [1 - self._removed, 1 + 0 * removed],
-            )
-        if not aim.has_window:
-            return trial or self._trial()
-        wanted = (
-            8 * aim.middles if by_size else aim.working_errors(self._stack.domain, self._samples)
-        )
-        predicted = (
-            trial.predicted
-            if trial
-            else self._predicted(self._components.predict(self._steps(), False))
-        )
-        for _ in range(_PREDICTIONS - 1):
-            misses = self._misses(predicted[int(by_size)], wanted)
-            off = np.flatnonzero(np.abs(misses) > _CLOSE_PREDICTION)
-            if not (len(off) and self._search.move(off, misses[off]).any()):
-                break
-            trial = self._trial()
-            predicted = trial.predicted
-        self._search.forget()
-        return trial or self._trial()
-
-    def _image(self, trial: _Trial, row: int, item: int) -> Image:
-        domain = trial.stack.domain
-        error = trial.predicted[0, row] * domain.scales[row] ** 2
-        if domain.is_whole:
-            error = self._samples * after_rounding(error / self._samples)
-        facts = Facts(trial.headers[row], self._outlook, item, trial.patch_ranks[row])
-        return Image(
-            data=trial.data[row],
-            decoded=trial.decoded[row],
-            predicted_error=float(error),
-            facts=facts,
-        )
+    def _trial(self) -> Trial:
+        figures, levels = self._components.levels(self._steps(), self._stack.thorough)
+        steps = self._search.steps.tolist()
+        headers = [replace(self._headers[item], step=steps[item]) for item in self._items]
+        return Trial(self._stack.take(self._items), headers, levels, self._predicted(figures))

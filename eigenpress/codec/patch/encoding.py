@@ -16,7 +16,7 @@ from eigenpress.codec.patch.planning import look_over
 from eigenpress.codec.patch.sharing import Sharing, find_sharing
 from eigenpress.codec.patch.stack import Image, Stack
 from eigenpress.errors import TargetError
-from eigenpress.kernels.device import namespace_of
+from eigenpress.kernels.device import Array, namespace_of
 from eigenpress.kernels.entropy.fields import varints
 
 # About the size of an image that keeps nothing.
@@ -65,13 +65,13 @@ def _stack_of(batch: Batch) -> Stack:
 def _encode_frames(stack: Stack) -> list[tuple[Image, Frame] | None]:
     """Each item on its own, or None where its aim cannot be met."""
     if stack.aim.kind != "max_error":
-        return [image and (image, Frame(image.data)) for image in encode_stack(stack)]
+        return [(image, Frame(image.data)) if image else None for image in encode_stack(stack)]
     found: list[tuple[Image, Frame] | None] = [None] * len(stack.pixels)
     possible = np.flatnonzero(correction_steps(stack))
     if len(possible):
         stack = stack.take(possible)
         images = [image for image in encode_stack(stack) if image is not None]
-        decoded = namespace_of(stack.pixels).stack([image.decoded for image in images])
+        decoded = _pixels_of(images)
         corrections, steps = correct(stack, decoded), correction_steps(stack)
         for row, (item, image) in enumerate(zip(possible, images, strict=True)):
             spread = decoded[row].size * (steps[row] ** 2 - stack.domain.is_whole) / 12
@@ -123,6 +123,11 @@ def _shares_of(room: float, stacks: list[Stack]) -> list[Aim]:
     return [Aim("bytes", np.floor(_LEAST_IMAGE_BYTES + spare * need / total)) for need in needs]
 
 
+def _pixels_of(images: list[Image]) -> Array:
+    parts = [image.decoded for image in images]
+    return parts[0][None] if len(parts) == 1 else namespace_of(parts[0]).stack(parts)
+
+
 def _shared_parts(sharing: Sharing | None) -> list[tuple[int, bytes | memoryview]]:
     if sharing is None:
         return []
@@ -139,17 +144,13 @@ def _coded(
     errors = [image.predicted_error for image in images]
     lead = images[0] if sharing is None else sharing.images[0]
     samples = layout.frames * lead.decoded.size
-    curve = lead.facts.curve(len(payload), sum(errors))
-    xp = namespace_of(lead.decoded)
     return Coded(
         payload=payload,
-        decoded=images[0].decoded[None]
-        if len(images) == 1
-        else xp.stack([i.decoded for i in images]),
+        decoded=_pixels_of(images),
         predicted_errors=[math.sqrt(error) for error in errors],
         ranks=lead.facts.ranks,
         singular_values=(lead.facts.spectrum * scale).tolist(),
         energy_kept=max(0.0, 1 - errors[0] / scale**2 / max(lead.facts.energy, 1e-30)),
-        curve=[(size, math.sqrt(error / samples)) for size, error in curve.tolist()],
+        curve=lead.facts.curve(len(payload), math.sqrt(sum(errors) / samples)),
         basis="own" if any(image.facts.header.turns for image in images) else "built-in",
     )

@@ -1,5 +1,6 @@
 """What a report says of how an image was coded."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from eigenpress.codec.patch.header import Header
 from eigenpress.codec.patch.planning import Outlook
 
 _SHOWN_PAST_THE_CUT = 48
-_CURVE = np.arange(-12, 13, 2)
+_CURVE = range(-12, 13, 2)
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,15 @@ class Facts:
         """About the mean: the error that is left when nothing is kept."""
         return float(self.outlook.whole.errors[self.item, -1])
 
-    def curve(self, size: int, squared_error: float) -> NDArray[Any]:
-        """Bytes and squared errors from coarser steps to finer, through the real result."""
-        places = np.clip(np.searchsorted(STEPS, self.header.step) - _CURVE, 0, len(STEPS) - 1)
-        whole = self.outlook.whole
-        figures = (
-            np.stack([whole.bits[self.item, places], whole.errors[self.item, places]], 1) + 1e-9
+    def curve(self, size: int, rmse: float) -> list[tuple[float, float]]:
+        """From coarser steps to finer, scaled to pass through the real result."""
+        middle, whole = int(STEPS.searchsorted(self.header.step)), self.outlook.whole
+        places = [min(max(middle - away, 0), len(STEPS) - 1) for away in _CURVE]
+        bits, errors = (
+            (each[self.item, places] + 1e-9).tolist() for each in (whole.bits, whole.errors)
         )
-        return np.asarray(figures / figures[len(places) // 2] * (size, squared_error))
+        at_bits, at_error = bits[len(places) // 2], errors[len(places) // 2]
+        return [
+            (size * b / at_bits, rmse * math.sqrt(e / at_error))
+            for b, e in zip(bits, errors, strict=True)
+        ]

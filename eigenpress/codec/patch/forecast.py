@@ -1,33 +1,32 @@
 """Error and size against the step, from a histogram of the components' magnitudes."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenpress.kernels.patch.sampling import MAGNITUDES
+from eigenpress.kernels.patch.sampling import BINS_AN_OCTAVE, MAGNITUDES
 
-STEPS = MAGNITUDES[8:]
+STEPS = 2.0 ** np.arange(-8, 26, 1 / BINS_AN_OCTAVE)
 _LOG_STEPS = np.log(STEPS)
 
 # Fitted to what the quantiser and the coder make of the training photos.
-_THRESHOLD = 0.72
+_THRESHOLD = 0.63
 _ERROR_A_LEVEL = 0.088
-_BITS_A_LEVEL = 2.3
-_SHARE_OF_MAP_BITS = 0.62
+_BITS_A_LEVEL = 2.0
+_SHARE_OF_MAP_BITS = 0.36
 
 _SIZES = MAGNITUDES[:, None] / STEPS
-_KEPT = np.clip(np.log2(_SIZES / _THRESHOLD) * 4 + 0.5, 0, 1)
+_KEPT = np.clip(np.log2(_SIZES / _THRESHOLD) * BINS_AN_OCTAVE + 0.5, 0, 1)
 _ERRORS = STEPS**2 * (_KEPT * _ERROR_A_LEVEL + (1 - _KEPT) * _SIZES**2)
 _BITS = _KEPT * (_BITS_A_LEVEL + np.log2(np.maximum(_SIZES, 1)))
 
 # The mean square of a normal error of each variance, once it is rounded to a whole number.
 _VARIANCES = np.geomspace(0.005, 1, 40)
-_PLACES = np.linspace(-8, 8, 4001)
-_ROUNDED = np.array(
-    [np.average(np.rint(_PLACES) ** 2, weights=np.exp(-(_PLACES**2) / (2 * v))) for v in _VARIANCES]
-)
+_BEYOND_EDGES = np.vectorize(math.erfc)((np.arange(8)[:, None] + 0.5) / np.sqrt(2 * _VARIANCES))
+_ROUNDED = (2 * np.arange(8) + 1) @ _BEYOND_EDGES
 
 
 @dataclass(frozen=True)
@@ -41,10 +40,11 @@ class Forecast:
     def of(cls, counts: NDArray[Any], values: int) -> "Forecast":
         """From histograms of samples, each of which stands for `values` components."""
         shares = counts / counts.sum(-1, keepdims=True)
-        kept = np.clip(shares @ _KEPT, 1e-12, 1 - 1e-12)
+        kept = np.clip(levels_kept(shares), 1e-12, 1 - 1e-12)
         map_bits = -kept * np.log2(kept) - (1 - kept) * np.log2(1 - kept)
         return cls(
-            values * shares @ _ERRORS, values * (shares @ _BITS + _SHARE_OF_MAP_BITS * map_bits)
+            values * _weighed(shares, _ERRORS),
+            values * (_weighed(shares, _BITS) + _SHARE_OF_MAP_BITS * map_bits),
         )
 
     @classmethod
@@ -71,7 +71,22 @@ def step_for(figures: NDArray[Any], wanted: NDArray[Any]) -> tuple[NDArray[Any],
 
 
 def at_step(figures: NDArray[Any], step: float) -> NDArray[Any]:
-    return figures[..., min(np.searchsorted(STEPS, step), len(STEPS) - 1)]
+    return np.asarray(figures[..., np.searchsorted(STEPS[:-1], step)])
+
+
+def at_steps(figures: NDArray[Any], steps: NDArray[Any]) -> NDArray[Any]:
+    """Each row's figure at its own step."""
+    return np.asarray(figures[np.arange(len(steps)), np.searchsorted(STEPS[:-1], steps)])
+
+
+def levels_kept(counts: NDArray[Any]) -> NDArray[Any]:
+    """How many of a histogram's components earn a level, at each step."""
+    return _weighed(counts, _KEPT)
+
+
+def _weighed(counts: NDArray[Any], table: NDArray[Any]) -> NDArray[Any]:
+    flat = counts.reshape(-1, len(table)).astype(float, copy=False)
+    return np.asarray(flat @ table).reshape(*counts.shape[:-1], -1)
 
 
 def after_rounding(variances: NDArray[Any]) -> NDArray[Any]:

@@ -23,7 +23,7 @@ from eigenpress.kernels.patch.model import built_in_model
 from eigenpress.kernels.patch.post_filter import FILTERED_PLANES, TAP_ONE, TAPS
 from eigenpress.kernels.patch.trellis import TRELLIS_STEP
 
-_LAPPED, _TRELLIS, _PREDICT_MEANS, _FILTERED, _FIRST_TURNED = (1 << bit for bit in range(5))
+_LAPPED, _WEIGHTED, _TRELLIS, _PREDICT_MEANS, _FILTERED, _FIRST_TURNED = (1 << n for n in range(6))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +32,7 @@ class Header:
     step: float
     lane_rows: int
     lapped: bool
+    weighted: bool
     trellis: bool
     predict_means: bool
     turns: dict[int, NDArray[Any]] = field(default_factory=dict)
@@ -41,7 +42,7 @@ class Header:
 
     @property
     def basis(self) -> Basis:
-        built_in = built_in_basis(self.lapped)
+        built_in = built_in_basis(self.lapped, self.weighted)
         return built_in.turned(self.turns) if self.turns else built_in
 
     def coding(self, height: int, width: int) -> Coding:
@@ -49,7 +50,7 @@ class Header:
         return Coding(grid, self.lane_rows, built_in_model(self.trellis), self.predict_means)
 
     def to_bytes(self) -> bytes:
-        flags = self.lapped * _LAPPED | self.trellis * _TRELLIS
+        flags = self.lapped * _LAPPED | self.weighted * _WEIGHTED | self.trellis * _TRELLIS
         flags |= self.predict_means * _PREDICT_MEANS | (self.taps is not None) * _FILTERED
         flags |= sum(_FIRST_TURNED << level for level in self.turns)
         parts = [
@@ -80,6 +81,7 @@ class Header:
             step=step,
             lane_rows=lane_rows,
             lapped=bool(flags & _LAPPED),
+            weighted=bool(flags & _WEIGHTED),
             trellis=bool(flags & _TRELLIS),
             predict_means=bool(flags & _PREDICT_MEANS),
             turns=turns,
@@ -128,7 +130,8 @@ def rebuilt(headers: Sequence[Header], levels: Levels, grid: Grid, domain: Domai
     if any(header.taps is not None for header in headers):
         taps = np.zeros((len(headers), min(grid.planes, FILTERED_PLANES), TAPS), np.float32)
         for row, header in zip(taps, headers, strict=True):
-            row.flat = 0 if header.taps is None else header.taps / TAP_ONE
+            if header.taps is not None:
+                row[:] = header.taps.reshape(row.shape) / TAP_ONE
         filters = xp.asarray(taps)
     shape = len(headers), grid.height, grid.width, transform.means.shape[1]
     working = xp.empty(shape, domain.dtype if domain.is_direct else np.float32)

@@ -38,7 +38,7 @@ class Payload:
         reader = FieldReader(data)
         if (tables := reader.varint()) != TABLES_ID:
             raise NewerFormatError(
-                f"the file uses table set {tables}; upgrade Eigenpress to open it"
+                f"the file uses table set {tables}; it needs a later release of Eigenpress"
             )
         count = reader.varint(highest=1 + MOST_EIGENIMAGES)
         shared: list[tuple[int, Bytes]]

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from eigenpress.codec.patch.aims import Aim
 from eigenpress.codec.patch.axes import COARSEST, FEW_CHANNELS, FINEST, Axes
 from eigenpress.codec.patch.domain import Domain
-from eigenpress.codec.patch.forecast import STEPS, Forecast, at_step
-from eigenpress.kernels.device import Array, to_host
+from eigenpress.codec.patch.forecast import STEPS, Forecast, at_step, at_steps, levels_kept
+from eigenpress.kernels.device import Array, namespace_of, to_host
 from eigenpress.kernels.patch import sampling
 from eigenpress.kernels.svd import principal_axes
 
@@ -20,7 +20,9 @@ BIT_WORTH = 0.14
 """The squared error, in squared steps, that one more bit removes."""
 # Above this share of repeated samples a picture is drawn, and lapping only smears its edges.
 _DRAWN = 0.6
-_GRAM_SAMPLES = 2**22
+# Noise puts a quarter of its levels among the finest quarter of components, and lapping adds to it.
+_NOISY = 0.17
+_GRAM_SAMPLES = 2**18
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,9 @@ class Outlook:
     axes: NDArray[Any]
     planes: Forecast
     """For each principal component of the channels."""
-    lapped: NDArray[np.bool_]
+    drawn: NDArray[np.bool_]
+    fine_shares: NDArray[Any]
+    """At each step, the share of the levels that are among the finest components."""
     spectra: NDArray[Any]
     """Singular values: of the channels if there are many, else of the first plane's patches."""
     scatter: NDArray[Any] | None
@@ -47,6 +51,7 @@ class Plan:
     axes: list[Axes]
     steps: NDArray[Any]
     slopes: NDArray[Any]
+    lapped: NDArray[np.bool_]
     dropped: NDArray[Any]
     """Each item's squared error from the axes that it does not keep."""
 
@@ -68,11 +73,16 @@ def look_over(working: Array) -> Outlook:
     if scatter is None:
         first = turned[:, 0].reshape(items, -1, sampling.SIDE**2)
         energies = (first * first).mean(1) * (height * width / sampling.SIDE**2)
+    counts = sampling.histograms(turned)
+    kept = levels_kept(counts)
+    says = 1 / np.sqrt(kept.sum(2, keepdims=True) + 1)
+    kept = (kept * says).sum(1)
     return Outlook(
         means=to_host(means),
         axes=to_host(axes),
-        planes=Forecast.of(sampling.histograms(turned), height * width),
-        lapped=to_host(sampling.repeated_share(patches)) < _DRAWN,
+        planes=Forecast.of(counts.sum(2), height * width),
+        drawn=to_host(sampling.repeated_share(patches)) > _DRAWN,
+        fine_shares=kept[:, 1] / (kept.sum(1) + 1e-9),
         spectra=np.sqrt(np.sort(to_host(energies).clip(0))[:, ::-1].astype(float)),
         scatter=None if scatter is None else to_host(scatter),
     )
@@ -90,20 +100,23 @@ def _detail_gram(components: Array) -> Array:
 def _mean_and_scatter(working: Array) -> tuple[Array, Array]:
     pixels = working.reshape(len(working), -1, working.shape[-1])
     means = pixels.mean(1, dtype=np.float64)
-    run = max(_GRAM_SAMPLES // pixels.shape[2], 1)
+    run = max(_GRAM_SAMPLES // pixels.shape[2], 1) * (1 if namespace_of(pixels) is np else 64)
     centred = (pixels[:, at : at + run] - means[:, None] for at in range(0, pixels.shape[1], run))
     return means, sum(part.swapaxes(1, 2) @ part for part in centred)
 
 
 def plan(outlook: Outlook, aim: Aim, domain: Domain, shape: tuple[int, ...]) -> Plan:
     steps, slopes = aim.first_steps(outlook.whole, domain, math.prod(shape))
+    lapped = ~outlook.drawn & (at_steps(outlook.fine_shares, steps) < _NOISY)
     if outlook.scatter is None:
         bits = np.full(shape[-1], COARSEST)
         axes = [Axes.nearest(*each, bits) for each in zip(outlook.means, outlook.axes, strict=True)]
-        return Plan(axes, steps, slopes, np.zeros(len(axes)))
+        return Plan(axes, steps, slopes, lapped, np.zeros(len(axes)))
     pixels = shape[0] * shape[1]
     kept = [_paying_axes(outlook, item, step, pixels) for item, step in enumerate(steps)]
-    return Plan([axes for axes, _ in kept], steps, slopes, np.array([lost for _, lost in kept]))
+    return Plan(
+        [axes for axes, _ in kept], steps, slopes, lapped, np.array([lost for _, lost in kept])
+    )
 
 
 def _paying_axes(outlook: Outlook, item: int, step: float, pixels: int) -> tuple[Axes, float]:
@@ -112,12 +125,13 @@ def _paying_axes(outlook: Outlook, item: int, step: float, pixels: int) -> tuple
     scatter, axes, channels = outlook.scatter[item], outlook.axes[item], len(outlook.axes[item])
     energies = np.maximum(((axes @ scatter) * axes).sum(1), 1e-30)
     # Rounding an axis should cost what rounding a component does, yet leave it nearly a unit.
-    wanted = np.maximum(np.sqrt(energies) / step, 16 * math.sqrt(channels))
+    wanted = np.maximum(np.sqrt(energies) / step, 8 * math.sqrt(channels))
     bits = np.clip(np.rint(np.log2(wanted)), COARSEST, FINEST).astype(int)
     errors, planes_bits = outlook.planes.errors[item], outlook.planes.bits[item]
     axis_bits = channels * (bits + 2 - math.log2(channels) / 2)
     removed = at_step(errors, STEPS[-1]) - at_step(errors, step)
-    pays = removed > BIT_WORTH * step**2 * (at_step(planes_bits, step) + axis_bits * 1)
+    # An axis is fitted to this very noise, so it looks better than it is: its bits count twice.
+    pays = removed > BIT_WORTH * step**2 * (at_step(planes_bits, step) + 2 * axis_bits)
     # The sample can miss what is rare, but the energies are those of all pixels.
     pays |= energies > pixels * step**2 * 0.1
     pays[0] = True

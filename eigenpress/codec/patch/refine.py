@@ -55,7 +55,7 @@ def with_own_bases(
 def with_filters(
     headers: list[Header], levels: Levels, working: Array, grid: Grid
 ) -> tuple[list[Header], NDArray[Any]]:
-    """The headers, each with its least-squares filter if one pays, and the error that it removes."""
+    """The headers, each with its least-squares filter if one pays, and the error removed."""
     xp = namespace_of(working)
     steps = step_pairs([header.step for header in headers], headers[0].trellis, xp)
     forward, back = (transform_of(headers, xp, forward=way) for way in (True, False))

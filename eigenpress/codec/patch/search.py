@@ -44,8 +44,8 @@ class StepSearch:
         self._at[items] = to = np.clip(to, *self._bounds[:, items])
         return np.asarray(np.abs(to - at) > 1e-6)
 
-    def jump(self, items: NDArray[np.intp], factor: float) -> NDArray[np.bool_]:
-        """Scale some steps, whatever the misses say. Says which moved."""
-        at = self._at[items]
-        self._at[items] = np.clip(at + np.log(factor), *self._bounds[:, items])
-        return np.asarray(self._at[items] != at)
+    def jump(self, items: NDArray[np.intp], steps: NDArray[Any]) -> NDArray[np.bool_]:
+        """Set some steps, whatever the misses say. Says which moved."""
+        before = self.steps[items]
+        self._at[items] = np.clip(np.log(steps, dtype=float), *self._bounds[:, items])
+        return np.asarray(self.steps[items] != before)

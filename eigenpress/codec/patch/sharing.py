@@ -145,7 +145,7 @@ def _aim_of_mean(stack: Stack, of_mean: Forecast, total: Forecast, step: float) 
         room = stack.aim.limits.sum() - 50 * len(stack.pixels)
         return Aim("bytes", room * share(of_mean.bits, total.bits))
     if stack.aim.kind == "squared_error":
-        allowed = stack.aim.working_errors(stack.domain, stack.pixels[0].size).min()
+        allowed = stack.aim.working_errors(stack.domain, stack.samples).min()
         wanted = allowed * share(of_mean.errors, total.errors)
         if wanted > 1e-3 * allowed:
             return Aim("squared_error", wanted)

@@ -1,5 +1,6 @@
 """What goes into the coding of a stack of images, and what comes out for each."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +23,11 @@ class Stack:
     thorough: bool
     lapped: bool | None = None
     """None leaves it to each image."""
+
+    @property
+    def samples(self) -> int:
+        """In each image."""
+        return math.prod(self.pixels.shape[1:])
 
     def take(self, items: NDArray[np.intp] | slice) -> "Stack":
         if not isinstance(items, slice) and len(items) == len(self.pixels):

@@ -34,7 +34,7 @@ class Weights:
     def values(self) -> NDArray[np.float32]:
         numbers = self.numbers.astype(np.int64)
         numbers[..., 0] += self.usual_gains[:, None, None]
-        return np.ldexp(numbers, -self.bits).astype(np.float32)
+        return np.asarray(np.ldexp(numbers, -self.bits), np.float32)
 
     def frames_to_bytes(self) -> list[bytes]:
         streams = pack_rows([grid if grid.any() else grid[:0] for grid in self.numbers])
@@ -42,7 +42,9 @@ class Weights:
         return [gain + stream for gain, stream in zip(gains, streams, strict=True)]
 
     @classmethod
-    def read_frame(cls, data: memoryview, tiles: tuple[int, int], bits: NDArray[Any]) -> "Weights":
+    def read_frame(
+        cls, data: bytes | memoryview, tiles: tuple[int, int], bits: NDArray[Any]
+    ) -> "Weights":
         reader = FieldReader(data)
         usual_gains, stream = np.array(reader.signed_varints(1)), reader.take(reader.remaining)
         shape = (*tiles, len(bits))

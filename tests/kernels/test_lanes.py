@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from eigenpress.kernels.lanes import Scratch, lanes, using_threads
+from eigenpress.kernels.lanes.primitives import (
+    bit_length,
+    cast_like,
+    fma,
+    fma8,
+    load8,
+    rough_log2,
+    store8,
+    zero8,
+)
+
+
+@lanes(grain=1)
+def _use_primitives(lane, numbers, floats, wholes, spare):
+    size = abs(numbers[lane, 0])
+    store8(spare, 0, fma8(size, load8(numbers[lane], 1), zero8()))
+    store8(floats[lane], 0, fma8(size, load8(numbers[lane], 2), load8(spare, 0)))
+    floats[lane, 8] = fma(numbers[lane, 0], numbers[lane, 1], numbers[lane, 2])
+    floats[lane, 9] = rough_log2(size)
+    wholes[lane, 0] = bit_length(int(size))
+    wholes[lane, 1] = cast_like(np.rint(size), wholes[lane, 1])
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_compiled_primitives_do_what_their_bodies_say(threads):
+    numbers = np.random.default_rng(0).normal(0, 300, (101, 10)).astype(np.float32)
+    compiled = [np.zeros((101, 10), np.float32), np.zeros((101, 2), np.uint16)]
+    plain = [each.copy() for each in compiled]
+    with using_threads(threads):
+        _use_primitives(101, numbers, *compiled, Scratch(8, np.float32))
+    for lane in range(101):
+        _use_primitives.function(lane, numbers, *plain, np.zeros(8, np.float32))
+    for one, other in zip(compiled, plain, strict=True):
+        np.testing.assert_array_equal(one, other)
