@@ -24,7 +24,7 @@ def test_the_page_is_enough_to_decode_a_sample(path):
     found = decode(page)
     with np.load(path.with_suffix(".npz")) as arrays:
         expected = arrays["page0"][..., : found.shape[-1]]
-        (details,) = json.loads(arrays["fields"].item())
+        details = json.loads(arrays["fields"].item())[0]
     # Alpha and holes come from other sections than the payload's.
     decided = np.isfinite(expected) & (expected != details["nodata"])
     assert decided.mean() > 0.9
