@@ -11,11 +11,12 @@ import numpy as np
 from eigenpress.kernels.device import Array, namespace_of, to_host
 from eigenpress.kernels.patch.geometry import TILE
 from eigenpress.kernels.patch.sampling import SIDE, components_of
-from eigenpress.kernels.svd import principal_axes
+from eigenpress.kernels.triplets import leading_triplets
 
 MOST_EIGENIMAGES = 16
 _MEDIAN_FRAMES = 15
 _ROUNDS = 2
+_ROUGHLY = 0.02
 # A component x steps large costs log2(1 + _COST_SCALE × x²), in units of about half a bit.
 _COST_SCALE = 10.0
 _WEIGHT_COST = 14.0
@@ -99,14 +100,12 @@ def fit_shared(tiles: Array, usual_gains: Array, axes: Array, step: float) -> Sh
     images, weights = [mean], [gains]
 
     flat = deviations.reshape(count, frames, -1)
-    directions = principal_axes((flat @ flat.swapaxes(1, 2)).astype(np.float64))[1].astype(
-        np.float32
-    )
+    directions = leading_triplets(flat, min(MOST_EIGENIMAGES, frames // 2), _ROUGHLY)[0]
     cost = xp.minimum(own, usual).sum(1)
     paying = np.arange(count)
-    for index in range(min(MOST_EIGENIMAGES, frames // 2)):
+    for index in range(directions.shape[2]):
         which = xp.asarray(paying)
-        direction = directions[which, index]
+        direction = directions[which, :, index]
         image = (direction[:, None] @ flat[which]).reshape(-1, 1, *tiles.shape[2:])
         rest = deviations[which] - direction[..., None, None] * image
         rest_cost = costs(rest, axes, step).sum(1)

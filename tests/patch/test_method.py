@@ -95,3 +95,19 @@ def test_a_stranger_among_frames_stands_alone():
     frames, stranger = fixed_camera(8, 96, 128), photo(96, 128, seed=9)
     apart = size(frames, psnr=38) + size(stranger, psnr=38)
     assert size(np.concatenate([frames, stranger[None]]), psnr=38) < 1.02 * apart
+
+
+def test_a_budget_is_filled_where_the_axes_take_most_of_it():
+    rng = np.random.default_rng(0)
+    cube = rng.normal(size=(20, 20, 5)) @ rng.normal(size=(5, 300)) + rng.normal(size=(20, 20, 300))
+    assert 0.97 * 30_000 <= size(cube.astype(np.float32), max_bytes=30_000) <= 30_000
+
+
+def test_bands_keep_what_the_sampled_patches_miss():
+    rng = np.random.default_rng(0)
+    cube = np.zeros((400, 400, 8), np.uint16)
+    for y, x in rng.integers(0, 390, (6, 2)):
+        cube[y : y + 3, x : x + 3] = rng.integers(0, 60_000, 8)
+    report = round_trip(cube, psnr=70, method="patch").report
+    assert report.method == "patch"
+    assert 70 <= report.psnr <= 70.1

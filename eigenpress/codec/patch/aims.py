@@ -40,6 +40,11 @@ class Aim:
         """The middle of the window that a result should land in."""
         return self.limits * (1 + LEAST_SHARE[self.kind]) / 2
 
+    def misses(self, figures: NDArray[Any], wanted: NDArray[Any]) -> NDArray[Any]:
+        """As logarithms, positive where the step is too large."""
+        misses = np.log(np.maximum(figures, 1e-300)) - np.log(np.maximum(wanted, 1e-300))
+        return np.asarray(-misses if self.kind == "bytes" else misses)
+
     def working_errors(self, domain: Domain, samples: int) -> NDArray[Any]:
         """The squared error in working numbers that lands in the window once it is rounded."""
         errors = (

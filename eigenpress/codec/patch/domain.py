@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from eigenpress.codec.method import Layout
 from eigenpress.codec.patch.axes import MOST_CHANNELS
-from eigenpress.kernels.device import Array, namespace_of
+from eigenpress.kernels.device import Array, namespace_of, rows_of
 from eigenpress.kernels.entropy.tokens import MAGNITUDE_LIMIT
 from eigenpress.kernels.patch.geometry import TILE, TILE_AREA, Grid
 
@@ -119,8 +119,7 @@ def row_bands(shape: tuple[int, ...]) -> list[slice]:
 
 
 def take(stack: Array, items: NDArray[np.intp] | slice) -> Array:
-    """Some items of a host or device array."""
-    return stack[items if isinstance(items, slice) else namespace_of(stack).asarray(items)]
+    return stack[items] if isinstance(items, slice) else rows_of(stack, items)
 
 
 def why_unfit(layout: Layout) -> str | None:

@@ -11,7 +11,8 @@ from eigenpress.codec.patch.aims import LEAST_SHARE
 from eigenpress.codec.patch.axes import FEW_CHANNELS
 from eigenpress.codec.patch.facts import Facts
 from eigenpress.codec.patch.header import Header, step_pairs, transform_of
-from eigenpress.codec.patch.planning import look_over, plan
+from eigenpress.codec.patch.outlook import look_over
+from eigenpress.codec.patch.planning import plan
 from eigenpress.codec.patch.search import StepSearch
 from eigenpress.codec.patch.stack import Image, Stack
 from eigenpress.codec.patch.trial import Trial
@@ -21,10 +22,11 @@ from eigenpress.kernels.patch.bands import Components
 from eigenpress.kernels.patch.geometry import TILE
 
 _LANE_PIXELS = 200_000
+_STREAM_BYTES = 8
 _MOST_PREDICTED_MOVES = 2
 _CLOSE_PREDICTION = 0.005
 # A photo needs one or two. An image of few components may have no step in the window at all.
-_FAIR_CONFIRMATIONS = 7
+_FAIR_CONFIRMATIONS = 12
 # All fitted on the training photos. An image's rim is not lapped, so errors there count for more.
 _RIM_ERROR, _USUAL_RIM = 1.3, 0.005
 _WEIGHTED_ERROR, _TRELLIS_ERROR = 0.987, 0.983
@@ -84,7 +86,7 @@ class _Encoder:
         while True:
             confirmations += 1
             items = self._items
-            accepted, going = self._confirm(trial, best, confirmations < _FAIR_CONFIRMATIONS)
+            accepted, going = self._confirm(trial, best, confirmations)
             self._keep_only(np.flatnonzero(going))
             if accepted.any():
                 self._finish(trial.take(np.flatnonzero(accepted)), items[accepted], images)
@@ -101,29 +103,30 @@ class _Encoder:
 
     def _first_trial(self) -> Trial:
         """At the steps whose prediction is in the middle of the window."""
-        stack, by_size = self._stack, self._stack.aim.kind == "bytes"
-        trial = self._refined() if stack.thorough else None
-        if stack.aim.has_window:
-            wanted = (
-                8 * stack.aim.middles
-                if by_size
-                else stack.aim.working_errors(stack.domain, stack.samples)
-            )
-            predicted = (
-                trial.predicted
-                if trial
-                else self._predicted(self._components.predict(self._steps(), False))
-            )
-            for _ in range(_MOST_PREDICTED_MOVES):
-                misses = self._misses(predicted[int(by_size)], wanted)
-                off = np.flatnonzero(np.abs(misses) > _CLOSE_PREDICTION)
-                if not (len(off) and self._search.move(off, misses[off]).any()):
-                    break
-                del trial
-                trial = self._trial()
-                predicted = trial.predicted
-            self._search.forget()
+        trial = self._refined() if self._stack.thorough else None
+        if not self._stack.aim.has_window:
+            return trial or self._trial()
+        if trial is None:
+            predicted = self._predicted(self._components.predict(self._steps(), trellis=False))
+        else:
+            predicted = trial.predicted
+        for _ in range(_MOST_PREDICTED_MOVES):
+            misses = self._predicted_misses(*predicted)
+            off = np.flatnonzero(np.abs(misses) > _CLOSE_PREDICTION)
+            if not (len(off) and self._search.move(off, misses[off]).any()):
+                break
+            del trial  # Its levels can be as large as the image.
+            trial = self._trial()
+            predicted = trial.predicted
+        self._search.forget()
         return trial or self._trial()
+
+    def _predicted_misses(self, errors: NDArray[Any], bits: NDArray[Any]) -> NDArray[Any]:
+        aim, domain = self._stack.aim, self._stack.domain
+        if aim.kind != "bytes":
+            return aim.misses(errors, aim.working_errors(domain, self._stack.samples))
+        fixed = [len(header.to_bytes()) + _STREAM_BYTES for header in self._headers]
+        return aim.misses(bits / 8 + fixed, aim.middles)
 
     def _refined(self) -> Trial:
         """A trial at the first steps, with the own bases and the post-filters that pay."""
@@ -142,7 +145,7 @@ class _Encoder:
         return replace(trial, headers=self._headers)
 
     def _confirm(
-        self, trial: Trial, best: NDArray[Any], fair: bool
+        self, trial: Trial, best: NDArray[Any], confirmations: int
     ) -> tuple[NDArray[Any], NDArray[Any]]:
         """Which rows of a trial are accepted, and which go on at a new step."""
         aim, items, search = trial.stack.aim, self._items, self._search
@@ -154,8 +157,9 @@ class _Encoder:
         best[:, items[record]] = used[record], steps[record]
         rows = np.flatnonzero(used < LEAST_SHARE[aim.kind])
         going = np.zeros(len(items), bool)
-        if fair:
-            going[rows] = search.move(items[rows], self._misses(figures[rows], aim.middles[rows]))
+        if confirmations < _FAIR_CONFIRMATIONS:
+            misses = aim.misses(figures[rows], aim.middles[rows])
+            going[rows] = search.move(items[rows], misses)
         # The rest go back to their best step, once. With none, they head for a safe one.
         rows = rows[~going[rows] & ((used[rows] < 0) | (used[rows] < best[0, items[rows]]))]
         safer = steps[rows] * (2 if aim.kind == "bytes" else 0.5)
@@ -179,10 +183,6 @@ class _Encoder:
                 predicted_error=errors[row],
                 facts=Facts(trial.headers[row], self._outlook, item, ranks[row]),
             )
-
-    def _misses(self, figures: NDArray[Any], wanted: NDArray[Any]) -> NDArray[Any]:
-        misses = np.log(np.maximum(figures, 1e-300)) - np.log(np.maximum(wanted, 1e-300))
-        return np.asarray(-misses if self._stack.aim.kind == "bytes" else misses)
 
     def _steps(self) -> Array:
         """The steps of now. Tiles are split again for those that have moved too far."""

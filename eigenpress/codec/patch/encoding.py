@@ -11,8 +11,8 @@ from eigenpress.codec.patch.corrections import correct, correction_steps
 from eigenpress.codec.patch.domain import Domain, why_unfit
 from eigenpress.codec.patch.encoder import encode_stack
 from eigenpress.codec.patch.forecast import Forecast, at_step, step_for
+from eigenpress.codec.patch.outlook import look_over
 from eigenpress.codec.patch.payload import Frame, Payload
-from eigenpress.codec.patch.planning import look_over
 from eigenpress.codec.patch.sharing import Sharing, find_sharing
 from eigenpress.codec.patch.stack import Image, Stack
 from eigenpress.errors import TargetError

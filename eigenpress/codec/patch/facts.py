@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from eigenpress.codec.patch.forecast import STEPS
 from eigenpress.codec.patch.header import Header
-from eigenpress.codec.patch.planning import Outlook
+from eigenpress.codec.patch.outlook import Outlook
 
 _SHOWN_PAST_THE_CUT = 48
 _CURVE = range(-12, 13, 2)

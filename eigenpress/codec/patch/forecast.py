@@ -90,9 +90,11 @@ def _weighed(counts: NDArray[Any], table: NDArray[Any]) -> NDArray[Any]:
 
 
 def after_rounding(variances: NDArray[Any]) -> NDArray[Any]:
-    return np.where(variances < 1, np.interp(variances, _VARIANCES, _ROUNDED), variances + 1 / 12)
+    return np.asarray(
+        np.where(variances < 1, np.interp(variances, _VARIANCES, _ROUNDED), variances + 1 / 12)
+    )
 
 
 def before_rounding(variances: NDArray[Any]) -> NDArray[Any]:
     small = np.interp(np.log(variances + 1e-30), np.log(_ROUNDED), _VARIANCES)
-    return np.where(variances < _ROUNDED[-1], small, variances - 1 / 12)
+    return np.asarray(np.where(variances < _ROUNDED[-1], small, variances - 1 / 12))

@@ -11,14 +11,14 @@ from eigenpress.codec.patch.aims import Aim
 from eigenpress.codec.patch.domain import Domain, take
 from eigenpress.codec.patch.encoder import encode_stack
 from eigenpress.codec.patch.forecast import Forecast, at_step
-from eigenpress.codec.patch.planning import look_over
+from eigenpress.codec.patch.outlook import look_over
 from eigenpress.codec.patch.stack import Image, Stack
 from eigenpress.codec.patch.weights import Weights
 from eigenpress.kernels.device import Array, namespace_of, to_host
 from eigenpress.kernels.patch import eigenimages
 from eigenpress.kernels.patch.geometry import TILE
 
-_TRIAL_TILES = 24
+_TRIAL_TILES, _MOST_TRIALS = 24, 4
 _CHUNK_SAMPLES = 2**22
 # The trial is an estimate, so sharing must win it clearly.
 _LEAST_SAVING = 0.08
@@ -96,7 +96,9 @@ def _frames_that_share(tiles: Array, axes: Array, step: float) -> tuple[NDArray[
     trial = take(tiles, spread).astype(np.float32)
     alone = to_host(eigenimages.costs(trial, axes, step).sum(0))
     frames = np.arange(trial.shape[1])
-    while len(frames) > 1:
+    for _ in range(_MOST_TRIALS):
+        if len(frames) < 2:
+            break
         some = trial[:, xp.asarray(frames)]
         usual_gains = xp.asarray(np.median(to_host(eigenimages.fit_mean(some, step)[1]), axis=0))
         shared = eigenimages.fit_shared(some, usual_gains, axes, step)
@@ -109,7 +111,7 @@ def _frames_that_share(tiles: Array, axes: Array, step: float) -> tuple[NDArray[
             pays = savings.sum() - price > _LEAST_SAVING * alone[frames].sum()
             return frames if pays else frames[:0], usual_gains
         frames = frames[gaining]
-    return frames, None
+    return frames[:0], None
 
 
 def _fit(
