@@ -111,3 +111,10 @@ def test_bands_keep_what_the_sampled_patches_miss():
     report = round_trip(cube, psnr=70, method="patch").report
     assert report.method == "patch"
     assert 70 <= report.psnr <= 70.1
+
+
+@pytest.mark.parametrize("effort", ["normal", "max"])
+def test_the_finest_step_still_decodes_to_what_was_reported(effort):
+    halves = np.kron(np.indices((6, 6)).sum(0) % 2, np.ones((16, 16)))
+    pixels = (halves[..., None] + scene(96, 96) * 1e-3).astype(np.float32)
+    assert round_trip(pixels, ratio=1, method="patch", effort=effort).report.psnr > 100

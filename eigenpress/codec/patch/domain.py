@@ -60,11 +60,13 @@ class Domain:
     def is_whole(self) -> bool:
         return self.dtype.kind != "f"
 
-    def step_bounds(self, channels: int) -> NDArray[np.float64]:
+    def step_bounds(self, channels: int, trellis: bool) -> NDArray[np.float64]:
         """(2, items): the least step whose levels can be coded, and one that keeps nothing."""
         spans = np.abs(self.limits - self.offsets[:, None]).max(1) / self.scales
         largest = 4 * TILE * np.sqrt(channels) * np.clip(spans, 1, 2 << _WORKING_BITS)
-        least = np.maximum(largest / MAGNITUDE_LIMIT, self.is_whole * _EXACT_STEP / self.scales)
+        # A mean's miss can be twice the mean, and the trellis needs float32 to hold a parity.
+        most_levels = MAGNITUDE_LIMIT / (8 if trellis else 2)
+        least = np.maximum(largest / most_levels, self.is_whole * _EXACT_STEP / self.scales)
         return np.stack([least, np.maximum(largest, least)])
 
     def take(self, items: NDArray[np.intp] | slice) -> "Domain":

@@ -57,7 +57,9 @@ class _Encoder:
         is_picture = channels <= FEW_CHANNELS and stack.domain.is_direct and stack.aim.has_window
         weighted = lapped & (is_picture and not stack.thorough)
         steps = first.steps * np.where(weighted, _WEIGHTED_STEP, 1)
-        self._search = StepSearch(steps, first.slopes, stack.domain.step_bounds(channels))
+        self._search = StepSearch(
+            steps, first.slopes, stack.domain.step_bounds(channels, stack.thorough)
+        )
         self._analysed_at = self._search.steps
         self._dropped = first.dropped
         # What the picture's error will be, as a share of the components'.
