@@ -15,6 +15,7 @@ from eigenpress.jobs.catalog import Catalog
 from eigenpress.jobs.claims import Ticket
 from eigenpress.jobs.layout import OPEN
 from eigenpress.jobs.presence import Presence, live_workers
+from eigenpress.jobs.records import DamagedRecordError
 from eigenpress.jobs.settings import Settings
 from eigenpress.jobs.stores import open_store
 from eigenpress.limits import variable_for
@@ -69,7 +70,8 @@ class Context:
     def backlog(self) -> Backlog:
         pending = []
         for job_id in {name.partition(".")[0] for name in self.store.names(OPEN)}:
-            with suppress(JobNotFoundError):
+            # One job's damaged record must not keep everyone's new work out.
+            with suppress(JobNotFoundError, DamagedRecordError):
                 pending.append(self.catalog(job_id).progress().pending)
         backlog = Backlog(sum(map(bool, pending)), sum(pending))
         self._backlog = time.monotonic(), backlog

@@ -11,7 +11,7 @@ from eigenpress.jobs import changes, creation, layout
 from eigenpress.jobs.broker import queue_for
 from eigenpress.jobs.catalog import Catalog
 from eigenpress.jobs.intake import Part
-from eigenpress.jobs.records import FINISHED
+from eigenpress.jobs.records import FINISHED, DamagedRecordError
 from eigenpress.service.access import Owner, OwnJob
 from eigenpress.service.context import Context, Shared
 from eigenpress.service.schemas import Job, JobForm, Page, form_body
@@ -87,6 +87,9 @@ def list_jobs(
         try:
             return _describe(context, context.catalog(layout.listed_job(name)))
         except JobNotFoundError:  # still being made, or being removed
+            return None
+        except DamagedRecordError as error:
+            log.warning("job %s: not listed: %s", layout.listed_job(name), error)
             return None
 
     names = context.store.names(layout.owner_folder(owner), after=cursor, limit=limit + 1)

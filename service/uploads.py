@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
 from urllib.parse import parse_qsl
 
 from fastapi import Request
@@ -31,6 +31,8 @@ from eigenpress.limits import variable_for
 _IN_MEMORY_BYTES = 8 * CHUNK_BYTES
 _FIELD_BYTES = 64 * 2**10
 
+Spool = tempfile.SpooledTemporaryFile[bytes]
+
 
 @dataclass(slots=True)
 class _File:
@@ -43,7 +45,7 @@ class _File:
 class Upload:
     """The fields and files of one request."""
 
-    def __init__(self, spool: IO[bytes], settings: Settings) -> None:
+    def __init__(self, spool: Spool, settings: Settings) -> None:
         self.fields: list[tuple[str, str]] = []
         self.files: list[_File] = []
         self.spool, self.settings = spool, settings
@@ -71,7 +73,11 @@ class Upload:
 @asynccontextmanager
 async def received(request: Request, settings: Settings) -> AsyncIterator[Upload]:
     kind, parameters = parse_options_header(request.headers.get("content-type"))
-    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
+    # Closing flushes, so it too fails on a full disk.
+    with (
+        disk_errors("the folder for temporary files"),
+        tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool,
+    ):
         upload = Upload(spool, settings)
         if kind == b"multipart/form-data" and parameters.get(b"boundary"):
             await _read_multipart(_chunks(request, settings), parameters[b"boundary"], upload)
@@ -111,8 +117,8 @@ async def _read_multipart(
     try:
         parser = MultipartParser(boundary, callbacks)
         async for run in chunks:
-            with disk_errors("the folder for temporary files"):
-                await run_in_threadpool(list, map(parser.write, run))
+            await run_in_threadpool(list, map(parser.write, run))
+        upload.spool.flush()
     except FormParserError as error:
         raise OptionError("the multipart body is malformed") from error
     if not reader.ended:
@@ -178,7 +184,7 @@ class _PartReader:
 class _Window(io.RawIOBase):
     """A run of a larger file, as a file of its own."""
 
-    def __init__(self, file: IO[bytes], start: int, size: int) -> None:
+    def __init__(self, file: Spool, start: int, size: int) -> None:
         self._file, self._start, self._size = file, start, size
         self._position = 0
 
@@ -196,10 +202,9 @@ class _Window(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         self._file.seek(self._start + min(self._position, self._size))
-        data = self._file.read(max(0, min(len(buffer), self._size - self._position)))
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
+        count = self._file.readinto(memoryview(buffer)[: max(0, self._size - self._position)])
+        self._position += count
+        return count
 
 
 def _check(settings: Settings, limit: str, amount: int, what: str) -> None:

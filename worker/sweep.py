@@ -16,6 +16,7 @@ from eigenpress.jobs.cleanup import purge, settle
 from eigenpress.jobs.layout import OPEN, OWNERS, WORKERS, JobKeys
 from eigenpress.jobs.ledger import Ledger
 from eigenpress.jobs.presence import live_workers, presence_key
+from eigenpress.jobs.records import DamagedRecordError
 from eigenpress.jobs.settings import Settings
 from eigenpress.jobs.stores import Store
 
@@ -137,7 +138,7 @@ class Sweep:
         self._next_expiry = time.monotonic() + min(retention / 10, _LONGEST_RETENTION_PAUSE)
         for name, stat in self._store.stats(OWNERS).items():
             if now - stat.modified > retention:
-                with suppress(JobNotFoundError):
+                with suppress(JobNotFoundError, DamagedRecordError):
                     ledger = Ledger(self._store, layout.listed_job(name))
                     progress = ledger.progress()
                     if (

@@ -3,9 +3,9 @@
 import secrets
 from datetime import UTC, datetime
 
-from eigenpress.errors import JobNotFoundError, JobStateError
+from eigenpress.errors import JobNotFoundError, JobStateError, StoreFullError
 from eigenpress.jobs.claims import Ticket
-from eigenpress.jobs.cleanup import purge, undo_late_write
+from eigenpress.jobs.cleanup import purge, remove_objects, undo_late_write
 from eigenpress.jobs.intake import Part, store_part
 from eigenpress.jobs.layout import OPEN, Unit
 from eigenpress.jobs.ledger import Ledger
@@ -94,10 +94,16 @@ def retry(ledger: Ledger) -> Ticket | None:
 
 def delete(ledger: Ledger) -> None:
     store, keys = ledger.store, ledger.keys
-    store.write(keys.marker("deleted"), [])
-    store.write(keys.header, [])
-    busy = store.names(keys["claims"], limit=1)
-    purge(store, keys)
+    try:
+        store.write(keys.marker("deleted"), [])
+        store.write(keys.header, [])
+        busy = store.names(keys["claims"], limit=1)
+        purge(store, keys)
+    except StoreFullError:
+        # Deleting is how room is made, so it must do without a tombstone.
+        store.delete(keys.header)
+        busy = store.names(keys["claims"], limit=1)
+        remove_objects(store, keys)
     # A worker in mid-batch may still write and then die, so the sweep must look again.
     for name in [] if busy else store.names(OPEN):
         if name.startswith(keys.id):

@@ -14,11 +14,16 @@ def purge(store: Store, keys: JobKeys) -> bool:
     # An empty header is the tombstone. It also stops a stalled upload from becoming a job.
     if not store.create(keys.header, b""):
         return False
+    remove_objects(store, keys)
+    return True
+
+
+def remove_objects(store: Store, keys: JobKeys) -> None:
+    """Writes nothing. A tombstone goes last."""
     for key in json.loads(store.read(keys.links) or "[]"):
         store.delete(key)
     store.prune(keys.folder, keep=lambda path: keys[path] == keys.header)
     store.prune(keys.folder)
-    return True
 
 
 def undo_late_write(store: Store, keys: JobKeys) -> None:

@@ -1,7 +1,9 @@
 """Each worker's heartbeat: a record that it rewrites, naming its processes and their claims."""
 
+from contextlib import suppress
+
 from eigenpress.jobs.layout import WORKERS
-from eigenpress.jobs.records import Record
+from eigenpress.jobs.records import DamagedRecordError, Record
 from eigenpress.jobs.stores import Store
 
 
@@ -28,5 +30,11 @@ def presence_key(name: str) -> str:
 def live_workers(store: Store, lease_seconds: float) -> list[Presence]:
     oldest = store.now() - lease_seconds
     names = sorted(name for name, stat in store.stats(WORKERS).items() if stat.modified > oldest)
-    found = store.each(lambda name: Presence.find(store, presence_key(name)), names)
+
+    def find(name: str) -> Presence | None:
+        with suppress(DamagedRecordError):  # Heartbeats are not synced, so a power cut can do it.
+            return Presence.find(store, presence_key(name))
+        return None
+
+    found = store.each(find, names)
     return [presence for presence in found if presence]

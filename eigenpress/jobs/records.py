@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from eigenpress.errors import StoreError
 from eigenpress.jobs.stores.base import Span, Store
@@ -12,6 +12,10 @@ from eigenpress.report import Problem, Status
 State = Literal["open", "queued", "running", "done", "cancelled"]
 FileKind = Literal["compressed", "reconstruction", "thumbnail"]
 FINISHED = ("done", "cancelled")
+
+
+class DamagedRecordError(StoreError):
+    """The store answers, but one record in it is missing or cannot be read."""
 
 
 class Record(BaseModel):
@@ -23,13 +27,16 @@ class Record(BaseModel):
     @classmethod
     def find(cls, store: Store, key: str) -> Self | None:
         data = store.read(key)
-        return cls.model_validate_json(data) if data else None
+        try:
+            return cls.model_validate_json(data) if data else None
+        except ValidationError as error:
+            raise DamagedRecordError("a record in the store is damaged") from error
 
     @classmethod
     def load(cls, store: Store, key: str) -> Self:
         """A record that another one names."""
         if (record := cls.find(store, key)) is None:
-            raise StoreError("a record of the job is missing from the store")
+            raise DamagedRecordError("a record of the job is missing from the store")
         return record
 
 

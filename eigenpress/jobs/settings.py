@@ -58,7 +58,8 @@ class Settings:
 
 
 def without_password(url: str) -> str:
-    return re.sub(r"(?<=//).*@", "", url)
+    url = re.sub(r"(?<=//).*@", "", url)
+    return re.sub(r"(?i)([?&]\w*(?:secret|password|token|key)\w*=)[^&]*", r"\1...", url)
 
 
 def _duration(setting: str, default: float) -> float:
