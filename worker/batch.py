@@ -22,6 +22,10 @@ from eigenpress.worker.watch import Counts, Hold
 
 log = logging.getLogger(__name__)
 
+# A batch that runs late is only split, and each image then gets its own time in full. So its wait
+# can be short: by default 25 seconds, which start again whenever an image is finished.
+_MOST_EARNED_IF_DIVISIBLE = 2 / 3
+
 _FAILURES = {
     "crashed": Problem("crashed", "the image crashed its worker process three times"),
     "hung": Problem("timed_out", "the image ran past its time limit three times"),
@@ -44,6 +48,7 @@ class Batch:
     strikes: int = 0
     allowances: float = 0
     """Time that it has earned, and that the supervisor has not been told of."""
+    earned: float = 0
     items: list[Item] = field(default_factory=list)
     counts: Counts = field(default_factory=lambda: defaultdict(float))
     _sources: dict[ImageId, bytes] = field(default_factory=dict)
@@ -51,6 +56,18 @@ class Batch:
     @property
     def hold(self) -> Hold:
         return Hold(self.ticket, queue_for(self.job.header))
+
+    def earn(self, allowances: float) -> None:
+        allowances *= 2**self.strikes
+        if len(self.items) > 1 and not self.job.header.options["together"]:
+            allowances = min(allowances, _MOST_EARNED_IF_DIVISIBLE - self.earned)
+        self.earned += allowances
+        self.allowances += allowances
+
+    @property
+    def patience(self) -> float:
+        """In allowances: how long it may go on after an image is finished."""
+        return 1 + min(self.earned, _MOST_EARNED_IF_DIVISIBLE)
 
     def claim(self) -> bool:
         mine = secrets.token_hex(8).encode()

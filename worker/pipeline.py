@@ -46,6 +46,7 @@ class Pipeline:
         self._finishing = ThreadPoolExecutor(usable_cores())
         self._storing = ThreadPoolExecutor(_MOST_COMMITS)
         self._commits: deque[Future[None]] = deque()
+        self._renewed_at = time.monotonic()
 
     def run(self, first: Batch, more: More | None, threads: int, options: dict[str, Any]) -> None:
         """Run `first`, and then batches from `more` while it has any. Commits go on afterwards."""
@@ -55,7 +56,7 @@ class Pipeline:
         room = Semaphore(threads)
         outputs: list[Future[Output]] = []
         for result in compress_many(inputs, limits=limits, threads=threads, **options):
-            batch = order.popleft()
+            self._renew(batch := order.popleft())
             room.acquire()
             lanes = max(1, threads // len(batch.items))
             outputs.append(self._finishing.submit(self._finish, batch, result, lanes))
@@ -138,8 +139,14 @@ class Pipeline:
                 self._link.tell(Watch.release, batch.hold, self._stages.take() | batch.counts)
 
     def _allow(self, batch: Batch, allowances: float) -> None:
+        batch.earn(allowances)
         # Telling wakes the supervisor, which a thumbnail's share is not worth by itself.
-        batch.allowances += allowances * 2**batch.strikes
         if batch.allowances > _LEAST_TOLD:
             self._link.tell(Watch.allow, batch.allowances * self._settings.hang_seconds)
             batch.allowances = 0
+
+    def _renew(self, batch: Batch) -> None:
+        seconds, now = self._settings.hang_seconds, time.monotonic()
+        if now - self._renewed_at > _LEAST_TOLD * seconds:
+            self._link.tell(Watch.renew, batch.hold, batch.patience * seconds)
+            self._renewed_at = now

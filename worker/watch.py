@@ -63,6 +63,10 @@ class Watch:
         # Batches that share the device wait for each other's images.
         self.seconds_left = {hold: left + seconds for hold, left in self.seconds_left.items()}
 
+    def renew(self, hold: Hold, seconds: float) -> None:
+        if hold in self.seconds_left:
+            self.seconds_left[hold] = max(self.seconds_left[hold], seconds)
+
     def compiling(self, change: int) -> None:
         self._compilers += change
 

@@ -1,10 +1,14 @@
 """Whose clock runs, and what follows from how attempts ended."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from eigenpress.jobs.claims import Ticket, verdict
 from eigenpress.jobs.layout import Unit
 from eigenpress.jobs.presence import ProcessState
+from eigenpress.jobs.settings import Settings
+from eigenpress.worker.batch import Batch
 from eigenpress.worker.watch import Hold, Watch
 
 FIRST, SECOND = (Hold(Ticket("job", Unit(0, batch)), "queue") for batch in range(2))
@@ -31,6 +35,15 @@ def test_a_batch_is_not_timed_while_it_waits_behind_another(watch):
     assert watch.is_overdue(2)
 
 
+def test_a_finished_image_starts_the_clock_again_and_never_shortens_it(watch):
+    for _ in range(5):
+        assert not watch.is_overdue(9)
+        watch.renew(FIRST, 10)
+    watch.renew(FIRST, 1)
+    assert not watch.is_overdue(9)
+    assert watch.is_overdue(2)
+
+
 def test_compiling_may_take_long_but_not_for_ever(watch):
     watch.compiling(1)
     assert not watch.is_overdue(600)
@@ -51,3 +64,14 @@ def test_compiling_may_take_long_but_not_for_ever(watch):
 )
 def test_only_crashes_and_hangs_of_its_own_fail_an_image(images, endings, expected):
     assert verdict(images, endings) == expected
+
+
+@pytest.mark.parametrize(
+    ("images", "together", "seconds"), [(9, False, 25), (9, True, 150), (1, False, 150)]
+)
+def test_only_a_batch_that_can_be_split_has_its_time_cut_short(images, together, seconds):
+    job = SimpleNamespace(header=SimpleNamespace(options={"together": together}))
+    batch = Batch(job, FIRST.ticket, None, items=[None] * images)
+    for _ in range(18):
+        batch.earn(0.5)
+    assert (1 + batch.allowances) * Settings.hang_seconds == pytest.approx(seconds)
