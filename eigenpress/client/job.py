@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -11,7 +12,7 @@ from eigenpress.client import upload
 from eigenpress.client.connection import Connection
 from eigenpress.client.download import download
 from eigenpress.client.folder import Folder
-from eigenpress.errors import ServiceError
+from eigenpress.errors import JobNotFoundError, ServiceError
 from eigenpress.images.sources import StrPath, walk
 from eigenpress.options import Options
 from eigenpress.report import Report, Status
@@ -81,7 +82,8 @@ class Job:
 
     def delete(self) -> None:
         """Remove the job and all that the service stores for it."""
-        self._connection.send(lambda _: None, "DELETE", self._path)
+        with suppress(JobNotFoundError):  # The answer to an earlier try may have been lost.
+            self._connection.send(lambda _: None, "DELETE", self._path)
 
     def wait(self, timeout: float | None = None) -> Self:
         """Return once the job is done or cancelled. After `timeout` seconds, a `ServiceError`."""

@@ -37,7 +37,7 @@ def proxy(url, meddle):
                 self.end_headers()
                 self.wfile.write(answer.body[:-9] if answer.cut_short else answer.body)
 
-        do_GET = do_POST = do_PUT = relay
+        do_DELETE = do_GET = do_POST = do_PUT = relay
 
     with (
         httpx.Client(base_url=url, trust_env=False, timeout=None) as service,

@@ -85,6 +85,21 @@ def test_every_first_answer_may_be_lost(service, photos, tmp_path):
     assert len(files_in(tmp_path / "out")) == 7
 
 
+def test_a_delete_whose_answer_is_lost_succeeds(service):
+    lost = []
+
+    def lose_one(method, path, forward):
+        answer = forward()
+        return lost.append(answer) if method == "DELETE" and not lost else answer
+
+    with proxy(service.url, lose_one) as url, Client(url) as client:
+        job = client.open_job()
+        job.delete()
+        with pytest.raises(JobNotFoundError):
+            job.refresh()
+    assert [answer.status for answer in lost] == [204]
+
+
 def test_a_full_backlog_is_waited_out_aloud(service, photos, caplog):
     refusals = [Answer(429, headers=[("Retry-After", "0")])] * 3
 
