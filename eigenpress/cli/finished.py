@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eigenpress.container_names import MAGIC, SUFFIX
-from eigenpress.errors import ImageError, OutputError
+from eigenpress.errors import ImageError, LimitError, OutputError
 from eigenpress.images.names import is_inside, variants
 from eigenpress.images.sources import Source
 from eigenpress.options import Options
@@ -146,5 +146,5 @@ def _origin_of(source: Source) -> str:
 def _content_of(source: Source) -> str | None:
     try:
         return digest(source.read())
-    except ImageError:
+    except (ImageError, LimitError):
         return None

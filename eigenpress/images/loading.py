@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from eigenpress.errors import EigenpressError, ImageError, NotAnImageError, OptionError
+from eigenpress.errors import EigenpressError, ImageError, LimitError, NotAnImageError, OptionError
 from eigenpress.images.arrays import picture_of_array
 from eigenpress.images.metadata import settle
 from eigenpress.images.page import Page
 from eigenpress.images.signatures import HEAD_BYTES, format_of
-from eigenpress.images.sources import open_file
+from eigenpress.images.sources import open_file, read_in_memory
 from eigenpress.limits import Limits
 from eigenpress.picture import Picture
 
@@ -52,7 +52,7 @@ def load(source: Any, *, limits: Limits | None = None, keep_metadata: bool = Fal
     except (EigenpressError, ImportError):
         raise
     except MemoryError as error:
-        raise ImageError("there is not enough memory to read the image") from error
+        raise LimitError("there is not enough memory to read the image") from error
     except NotImplementedError as error:
         raise ImageError(f"the file uses a feature that cannot be read ({error})") from error
     except Exception as error:  # Decoders raise every kind of error on a bad file.
@@ -72,7 +72,7 @@ def _bytes_of(source: Any, limits: Limits) -> bytes:
     if isinstance(source, str | os.PathLike):
         with open_file(source) as file:
             limits.check_file(os.fstat(file.fileno()).st_size)
-            source = file.read()
+            source = read_in_memory(file)
     elif hasattr(source, "read"):
         source = source.read()
     if not isinstance(source, bytes | bytearray | memoryview):
@@ -121,7 +121,9 @@ def _continues(first: Picture, page: Picture) -> bool:
 
 
 def _joined(run: list[Picture]) -> Picture:
+    # Compiled loops would compile again for a read-only or strided array.
+    if len(run) == 1 and run[0].pixels.flags.carray:
+        return run[0]
     frames = [page.pixels for page in run]
     pixels = np.concatenate(frames) if len(frames) > 1 else frames[0]
-    # Compiled loops would compile again for a read-only or strided array.
     return replace(run[0], pixels=np.require(pixels, requirements=["C", "W", "A"]))

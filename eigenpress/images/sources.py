@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Self
 
-from eigenpress.errors import EigenpressError, ImageError, NotAnImageError, OptionError
+from eigenpress.errors import EigenpressError, ImageError, LimitError, NotAnImageError, OptionError
 from eigenpress.images.names import UniqueNames, is_litter
 from eigenpress.images.signatures import (
     HEAD_BYTES,
@@ -48,7 +48,7 @@ class Source:
     def read(self, most: int | None = None) -> bytes:
         # With a size, a ZIP entry unpacks no more than it declared.
         with self.open() as file:
-            return file.read(self.size if most is None else most)
+            return read_in_memory(file, self.size if most is None else most)
 
     def failed(self, error: EigenpressError) -> Self:
         return replace(self, problem=Report.of_error(self.name, error))
@@ -194,6 +194,13 @@ def _entries(
         origin = f"{archive.filename}/{name}"
         name = f"{folder}/{name}" if folder else name
         yield _judged(Source(name, entry.file_size, opener, origin), limits, names)
+
+
+def read_in_memory(file: IO[bytes], most: int = -1) -> bytes:
+    try:
+        return file.read(most)
+    except MemoryError as error:
+        raise LimitError("there is not enough memory to read the file") from error
 
 
 @contextmanager

@@ -2,6 +2,7 @@ import contextlib
 import io
 import struct
 import tracemalloc
+from types import SimpleNamespace
 
 import imagecodecs
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 
 from eigenpress.errors import ImageError, LimitError, NotAnImageError, OptionError, OutputError
 from eigenpress.images import encode, load
+from eigenpress.images.sources import Source
 from eigenpress.limits import Limits
 from eigenpress.picture import Picture
 from tests.images.making import png_chunk, saved, scene, tiff, tiff_pages
@@ -175,3 +177,19 @@ def test_metadata_of_the_wrong_shape_is_a_clear_error(format):
     picture = Picture(pixels=scene()[None], mode="RGB", bit_depth=8, metadata={"resolution": 7})
     with pytest.raises(OutputError, match="cannot be written"):
         encode(picture, format)
+
+
+def out_of_memory(*_, **__):
+    raise MemoryError
+
+
+def test_pixels_too_large_for_memory_are_not_called_damaged(monkeypatch):
+    monkeypatch.setattr(imagecodecs, "jpeg8_decode", out_of_memory)
+    with pytest.raises(LimitError, match="not enough memory"):
+        load(saved(scene(), "JPEG"))
+
+
+def test_a_file_too_large_for_memory_is_past_a_limit():
+    source = Source("a.png", 9, lambda: contextlib.nullcontext(SimpleNamespace(read=out_of_memory)))
+    with pytest.raises(LimitError, match="not enough memory"):
+        source.read()
