@@ -1,5 +1,7 @@
 """`eigenpress compress`."""
 
+import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -36,6 +38,10 @@ def compress(
     """
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise OptionError(f"--report writes a page, so its name must end in .html, not {report}")
+
+    if "numpy" not in sys.modules:
+        # A run keeps BLAS to one thread. The others would only spin while the rest is imported.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from eigenpress.cli.folder_run import FolderRun
     from eigenpress.cli.progress import Tally

@@ -16,6 +16,8 @@ eigenpress compress photos -o small --psnr 38
 eigenpress decompress small -o restored
 eigenpress serve
 """
+# At Python's default of 700, start-up spends its collections on modules that all stay.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def _epilog(examples: str) -> str:
@@ -57,6 +59,7 @@ for _module in (compress, decompress, info, serve, worker, submit, doctor):
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # Collecting numba's objects on the way out takes 0.1 s.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A name must print under any encoding.

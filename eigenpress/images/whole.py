@@ -1,5 +1,6 @@
 """Writing a file so that it appears whole or not at all."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,9 +15,7 @@ def open_whole(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` when the block ends well. Makes the folders."""
     partial = path.with_name(f".eigenpress-{os.urandom(8).hex()}.part")
     try:
-        if not path.parent.is_dir():
-            path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("xb") as file:
+        with _created(partial) as file:
             yield file
         partial.replace(path)
     except BaseException as error:
@@ -30,3 +29,12 @@ def open_whole(path: Path) -> Iterator[BinaryIO]:
 def write_whole(path: Path, data: bytes) -> None:
     with open_whole(path) as file:
         file.write(data)
+
+
+def _created(path: Path) -> BinaryIO:
+    # Each system call hands the GIL to another thread, and a given buffer size saves one more.
+    try:
+        return path.open("xb", io.DEFAULT_BUFFER_SIZE)
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path.open("xb", io.DEFAULT_BUFFER_SIZE)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import eigenpress
+from eigenpress.kernels import device
 from tests.images.making import exif, saved, scene, tiff
 
 
@@ -229,3 +230,10 @@ def test_help_has_examples_and_loads_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "PIL", "numba", "rich", "fastapi", "celery", "httpx", "obstore"}
+
+
+def test_asking_for_a_missing_gpu_does_not_speak_of_the_cpu(run, put, monkeypatch):
+    monkeypatch.setattr(device, "find_gpu", lambda: "it is unplugged")
+    put("a.png")
+    ran = run("compress a.png -o out --device gpu")
+    assert (ran.status, ran.err) == (1, "Error: device=gpu was asked for, but it is unplugged\n")
