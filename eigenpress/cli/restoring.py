@@ -16,10 +16,8 @@ from eigenpress.images.sources import Source, walk
 from eigenpress.images.whole import write_whole
 from eigenpress.kernels.lanes.threads import using_threads
 from eigenpress.library import describe, read
-from eigenpress.library.cores import blas_threads, thread_count
+from eigenpress.library.cores import CPU_SAMPLES_AT_ONCE, blas_threads, thread_count
 from eigenpress.limits import Limits
-
-_SAMPLES_AT_ONCE = 2**28
 
 
 @dataclass(frozen=True)
@@ -64,10 +62,10 @@ class Restorer:
         pool = ThreadPoolExecutor(cores)
         try:
             for task in _tasks(sources):
-                at_once = min(max(_SAMPLES_AT_ONCE // max(task.samples, 1), 1), cores)
+                at_once = min(max(CPU_SAMPLES_AT_ONCE // max(task.samples, 1), 1), cores)
                 while running and (
                     len(running) > 2 * cores
-                    or sum(samples for _, samples in running) + task.samples > _SAMPLES_AT_ONCE
+                    or sum(samples for _, samples in running) + task.samples > CPU_SAMPLES_AT_ONCE
                 ):
                     yield running.popleft()[0].result()
                 share = cores // at_once if running else cores

@@ -10,6 +10,9 @@ from typing import Any
 from eigenpress.errors import OptionError
 from eigenpress.kernels.lanes.threads import usable_cores
 
+CPU_SAMPLES_AT_ONCE = 2**28
+"""Further images wait while this many samples are being worked on."""
+
 _limiting = threading.Lock()
 
 

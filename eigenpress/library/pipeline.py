@@ -22,7 +22,7 @@ from eigenpress.codec.work import Input
 from eigenpress.errors import EigenpressError, ImageError, LimitError, OptionError
 from eigenpress.kernels.device import Device, namespace_of
 from eigenpress.kernels.lanes import using_threads
-from eigenpress.library.cores import blas_threads
+from eigenpress.library.cores import CPU_SAMPLES_AT_ONCE, blas_threads
 from eigenpress.library.intake import Source
 from eigenpress.limits import Limits
 from eigenpress.options import Options
@@ -36,8 +36,6 @@ _CPU_WINDOW_SAMPLES = 2**21
 _MAX_WINDOW_IMAGES = 1024
 # One batch moves while the other computes.
 _GPU_CODERS = 2
-# Windows beyond the first wait while this many samples are being coded.
-_CPU_SAMPLES_AT_ONCE = 2**28
 _SHARED_SAMPLES = 2**23
 _UNSETTLED_BYTES = 128 * 2**20
 
@@ -125,7 +123,7 @@ class Pipeline:
         running: deque[Future[list[Result | Exception]]] = deque()
         for window in windows:
             samples = _samples(window)
-            at_once = coders if self.device.is_gpu else _CPU_SAMPLES_AT_ONCE // max(1, samples)
+            at_once = coders if self.device.is_gpu else CPU_SAMPLES_AT_ONCE // max(1, samples)
             at_once = max(1, min(coders, at_once))
             # A spare window keeps the coders busy while the caller handles results.
             limit = at_once + (at_once == coders)

@@ -10,6 +10,7 @@ from PIL import Image
 
 from eigenpress.errors import ImageError, LimitError, NotAnImageError
 from eigenpress.images.exif import PREFIX, as_text
+from eigenpress.images.metadata import COPYRIGHT_TEXT, DATE_TEXT
 from eigenpress.images.page import Page, Tags, still
 from eigenpress.images.signatures import HEAD_BYTES, describe_other, format_of
 from eigenpress.limits import Limits
@@ -18,7 +19,7 @@ from eigenpress.picture import Mode, Picture
 # These need an outside program or handler, or would claim files that are not theirs.
 _NOT_READ = {"EPS", "WMF", "BUFR", "GRIB", "HDF5", "MPEG", "IPTC", "EIGP"}
 _ANIMATED = {"GIF", "WEBP", "PNG", "AVIF", "FLI", "EIGP"}
-_TEXTS = {"comment": "Comment", "Copyright": "Copyright", "Creation Time": "Creation Time"}
+_TEXTS = {"comment": "Comment", COPYRIGHT_TEXT: COPYRIGHT_TEXT, DATE_TEXT: DATE_TEXT}
 _MODES: dict[str, Mode] = {"1": "1", "CMYK": "CMYK"}
 _CONVERSIONS = {"PA": "RGBA", "RGBa": "RGBA", "La": "LA"}
 _CONVERSIONS |= dict.fromkeys(("P", "RGBX", "YCbCr", "HSV"), "RGB")
