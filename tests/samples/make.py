@@ -7,10 +7,12 @@ import json
 from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 import eigenpress
+from eigenpress.codec.patch import encoder
 from tests.codec.pictures import (
     cross_fades,
     fixed_camera,
@@ -80,8 +82,10 @@ def sources():
         "exact-pages": (replace(_animation(), more_pages=(scan,)), exact),
         "plane-rank": (photo(33, 47), {"rank": 5}),
         "patch-max": (photo(70, 90), {"method": "patch", "psnr": 36, "effort": "max"}),
-        "patch-own-basis": (weave(5), {"method": "patch", "psnr": 30, "effort": "max"}),
+        "patch-own-basis": (weave(5), {"method": "patch", "psnr": 42, "effort": "max"}),
         "patch-eigen-images": (cross_fades(12, 40, 64), {"method": "patch", "psnr": 40}),
+        "patch-deep": (photo(40, 40, dtype="u2"), {"method": "patch", "psnr": 90, "effort": "max"}),
+        "patch-lanes": (photo(1100, 9), {"method": "patch", "psnr": 33}),
         "patch-drawn": (screenshot(50, 70), {"method": "patch", "psnr": 30}),
         "patch-smooth": (photo(20, 26).repeat(6, 0).repeat(6, 1), {"method": "patch", "psnr": 27}),
         "patch-bounded": (photo(33, 47), {"method": "patch", "max_error": 3}),
@@ -100,7 +104,10 @@ def sources():
 
 def encoded(name):
     images, options = sources()[name]
-    result = next(eigenpress.compress_many(images, device="cpu", **options))
+    # With a lane to each row of tiles, a small image has two streams.
+    lane_pixels = 1 if name == "patch-lanes" else encoder._LANE_PIXELS
+    with mock.patch.object(encoder, "_LANE_PIXELS", lane_pixels):
+        result = next(eigenpress.compress_many(images, device="cpu", **options))
     assert result.report.method == options.get("method", result.report.method), result.report
     return result.data
 
