@@ -22,8 +22,9 @@ from eigenpress.kernels.patch.tilt import untilt_tiles
 # A band of one image should fit a CPU's last cache, yet be tall beside the row that it shares.
 _BAND_SAMPLES = 2**22
 _FEWEST_BAND_ROWS = 8
-# Past this many of an image's components, they are worked out again each time they are needed.
-_MOST_KEPT_SAMPLES = 2**27
+# An image's levels, and the components that are kept beside them, are this many numbers at most.
+# The other components are worked out again each time they are needed.
+_MOST_NUMBERS_HELD = 340_000_000
 # The rows at the top of a band that still depend on the band above.
 _UNSETTLED_ROWS = 8
 _FILTER_FIT_PIXELS = 2**17
@@ -121,7 +122,7 @@ class Components:
         planes = to_planes(self._pixels, transform.means, transform.weights, grid, wider)
         lap_tiles(planes, transform.matrices)
         band = analyse(planes, wider.start, grid, rows, transform.matrices, self._steps)
-        if rows.stop * grid.row_tiles * TILE_AREA <= _MOST_KEPT_SAMPLES:
+        if (grid.tiles + rows.stop * grid.row_tiles) * TILE_AREA <= _MOST_NUMBERS_HELD:
             self._kept[rows] = band
         else:
             self._outlines[rows] = _outline(band)

@@ -47,7 +47,7 @@ def test_bands_of_rows_leave_no_seam(effort, monkeypatch):
     whole = eigenpress.compress(pixels, psnr=36, effort=effort)
     monkeypatch.setattr(bands, "_BAND_SAMPLES", 1)
     monkeypatch.setattr(bands, "_FEWEST_BAND_ROWS", 2)
-    monkeypatch.setattr(bands, "_MOST_KEPT_SAMPLES", 30_000)
+    monkeypatch.setattr(bands, "_MOST_NUMBERS_HELD", 130_000)
     np.testing.assert_array_equal(eigenpress.read(whole.data).pixels, whole.reconstruction.pixels)
     banded = round_trip(pixels, psnr=36, effort=effort)
     assert len(banded.data) == pytest.approx(len(whole.data), rel=0.01)
