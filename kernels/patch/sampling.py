@@ -59,6 +59,12 @@ def repeated_share(patches: Array) -> Array:
     return 1 - changes.sum(1) / ((changes > 0).sum(1) * SIDE * (SIDE - 1) + 1e-9)
 
 
+def share_at_ends(pixels: Array) -> Array:
+    """For each item of 8-bit pixels, from some rows: how many samples are 0 or 255."""
+    ends = (pixels[:, ::_ONE_IN] + np.uint8(1) <= 1).reshape(len(pixels), -1)
+    return ends.sum(1, dtype=np.uint32) / ends.shape[1]
+
+
 @cache
 def _vectors(xp: ModuleType) -> Array:
     return xp.asarray((built_in_basis(False).vectors[1][0].T / ONE).astype(np.float32, order="C"))

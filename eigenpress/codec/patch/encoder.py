@@ -27,11 +27,6 @@ _MOST_PREDICTED_MOVES = 2
 _CLOSE_PREDICTION = 0.005
 # A photo needs one or two. An image of few components may have no step in the window at all.
 _FAIR_CONFIRMATIONS = 12
-# All fitted on the training photos. An image's rim is not lapped, so errors there count for more.
-_RIM_ERROR, _USUAL_RIM = 1.3, 0.005
-_WEIGHTED_ERROR, _TRELLIS_ERROR = 0.987, 0.983
-# The forecast is for the unweighted basis.
-_WEIGHTED_STEP = 1.35
 
 
 def encode_stack(stack: Stack) -> list[Image | None]:
@@ -51,27 +46,18 @@ class _Encoder:
         self._items = np.arange(count)
         self._working = stack.domain.to_working(stack.pixels)
         self._outlook = look_over(self._working)
-        first = plan(self._outlook, stack.aim, stack.domain, (height, width, channels))
-        lapped = first.lapped if stack.lapped is None else np.full(count, stack.lapped)
-        # Weighting is for pictures that people look at, and `max` is for the smallest file.
-        is_picture = channels <= FEW_CHANNELS and stack.domain.is_direct and stack.aim.has_window
-        weighted = lapped & (is_picture and not stack.thorough)
-        steps = first.steps * np.where(weighted, _WEIGHTED_STEP, 1)
-        self._search = StepSearch(
-            steps, first.slopes, stack.domain.step_bounds(channels, stack.thorough)
-        )
+        first = plan(self._outlook, stack)
+        bounds = stack.domain.step_bounds(channels, stack.thorough)
+        self._search = StepSearch(first.steps, first.slopes, bounds)
         self._analysed_at = self._search.steps
-        self._dropped = first.dropped
-        # What the picture's error will be, as a share of the components'.
-        rim = _RIM_ERROR * (1 / max(height, TILE) + 1 / max(width, TILE)) - _USUAL_RIM
-        self._error_shares = (1 + lapped * rim) * np.where(weighted, _WEIGHTED_ERROR, 1)
+        self._dropped, self._error_shares = first.dropped, first.error_shares
         self._headers = [
             Header(
                 axes=first.axes[item],
                 step=float(self._analysed_at[item]),
                 lane_rows=-(-_LANE_PIXELS // (width * TILE)),
-                lapped=bool(lapped[item]),
-                weighted=bool(weighted[item]),
+                lapped=bool(first.lapped[item]),
+                weighted=bool(first.weighted[item]),
                 trellis=stack.thorough,
                 predict_means=stack.domain.base is None,
             )
@@ -141,7 +127,7 @@ class _Encoder:
         self._headers, removed = refine.with_filters(
             trial.headers, trial.levels, self._working, self._grid
         )
-        left = _TRELLIS_ERROR * np.maximum(1 - removed / (trial.predicted[0] + 1e-30), 0.5)
+        left = np.maximum(1 - removed / (trial.predicted[0] + 1e-30), 0.5)
         self._error_shares *= left
         trial.predicted[0] *= left
         return replace(trial, headers=self._headers)

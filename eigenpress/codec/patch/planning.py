@@ -12,6 +12,10 @@ from eigenpress.codec.patch.axes import COARSEST, FINEST, Axes
 from eigenpress.codec.patch.domain import Domain
 from eigenpress.codec.patch.forecast import STEPS, Forecast, at_steps
 from eigenpress.codec.patch.outlook import Outlook
+from eigenpress.codec.patch.stack import Stack
+from eigenpress.kernels.device import to_host
+from eigenpress.kernels.patch.geometry import TILE
+from eigenpress.kernels.patch.sampling import share_at_ends
 
 BIT_WORTH = 0.14
 """The squared error, in squared steps, that one more bit removes."""
@@ -19,6 +23,8 @@ BIT_WORTH = 0.14
 _NOISY = 0.17
 # Dropped axes may take this much of the error allowed, and the planes need the rest.
 _MOST_DROPPED = 0.9
+# The forecast is for the unweighted basis.
+_WEIGHTED_STEP = 1.35
 
 
 @dataclass(frozen=True)
@@ -29,13 +35,17 @@ class Plan:
     steps: NDArray[Any]
     slopes: NDArray[Any]
     lapped: NDArray[np.bool_]
+    weighted: NDArray[np.bool_]
+    error_shares: NDArray[Any]
+    """What the picture's squared error will be, as a share of the components'."""
     dropped: NDArray[Any]
     """The squared error from the axes that are not kept."""
 
 
-def plan(outlook: Outlook, aim: Aim, domain: Domain, shape: tuple[int, ...]) -> Plan:
+def plan(outlook: Outlook, stack: Stack) -> Plan:
+    aim, domain, shape = stack.aim, stack.domain, stack.pixels.shape[1:]
     if outlook.scatter is None:
-        steps, slopes = aim.first_steps(outlook.whole, domain, math.prod(shape))
+        steps, slopes = aim.first_steps(outlook.whole, domain, stack.samples)
         bits = np.full(shape[-1], COARSEST)
         axes = [Axes.nearest(*each, bits) for each in zip(outlook.means, outlook.axes, strict=True)]
         dropped = np.zeros(len(axes))
@@ -43,7 +53,28 @@ def plan(outlook: Outlook, aim: Aim, domain: Domain, shape: tuple[int, ...]) -> 
         steps, slopes, kept, lost = _plan_bands(outlook, outlook.scatter[0], aim, domain, shape)
         axes, dropped = [kept], np.array([lost])
     lapped = ~outlook.drawn & (at_steps(outlook.fine_shares, steps) < _NOISY)
-    return Plan(axes, steps, slopes, lapped, dropped)
+    if stack.lapped is not None:
+        lapped[:] = stack.lapped
+    # Weighting is for pictures that people look at, and `max` is for the smallest file.
+    is_picture = outlook.scatter is None and domain.is_direct and aim.has_window
+    weighted = lapped & (is_picture and not stack.thorough)
+    steps = steps * np.where(weighted, _WEIGHTED_STEP, 1)
+    return Plan(
+        axes, steps, slopes, lapped, weighted, _error_shares(stack, lapped, weighted), dropped
+    )
+
+
+def _error_shares(stack: Stack, lapped: NDArray[Any], weighted: NDArray[Any]) -> NDArray[Any]:
+    """The numbers here were fitted on the training photos."""
+    _, height, width, _ = stack.pixels.shape
+    # An image's rim is not lapped, so errors there count for more.
+    rim = 1.3 * (1 / max(height, TILE) + 1 / max(width, TILE))
+    shares = (1 + lapped * rim) * np.where(weighted, 1.013, 1)
+    if stack.domain.dtype == np.uint8:
+        # Clipping takes back the errors that lead past black or white.
+        ends = to_host(share_at_ends(stack.pixels))
+        shares *= 1 - 0.04 * ends / (ends + 0.02) - 0.1 * ends
+    return np.asarray(shares)
 
 
 def _plan_bands(
