@@ -11,7 +11,7 @@
 
 Both compilers must accept the source, and mean the same by it:
 
-- Arguments are contiguous arrays that do not overlap, numbers, or `Scratch`.
+- Arguments are numbers, `Scratch`, or contiguous arrays of one device that do not overlap.
 - No allocation, slices, negative indices, keyword calls or chained comparisons.
 - A variable keeps the type of its first value, so widen what you load: `int(levels[at])`.
 - A lane calls only `np` ufuncs and casts, `abs`, `min`, `max`, and functions marked `@routine`.
@@ -42,7 +42,7 @@ class Lanes:
         if count == 0:
             return
         # The compilers are slow to import, and many commands need neither.
-        if all(namespace_of(argument) is np for argument in arguments):
+        if namespace_of(next(a for a in arguments if getattr(a, "ndim", 0))) is np:
             from eigenpress.kernels.lanes import cpu
 
             cpu.launch(self.function, count, arguments, self.grain)

@@ -19,8 +19,8 @@ def aligned(
     xp: ModuleType, shape: tuple[int, ...], dtype: DTypeLike, *, zeros: bool = False
 ) -> Array:
     make = xp.zeros if zeros else xp.empty
-    if xp is not np:
-        return make(shape, dtype)
     size = math.prod(shape) * np.dtype(dtype).itemsize
+    if xp is not np or size <= _LINE:
+        return make(shape, dtype)
     room = make(size + _LINE, np.uint8)
     return np.ndarray(shape, dtype, room, -room.ctypes.data % _LINE)

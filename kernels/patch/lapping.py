@@ -16,14 +16,14 @@ REACH = 4
 @routine
 def _lap_level_border(plane: Array, at: int, stride: int, length: int, matrices: Array) -> None:
     for block in range(at - REACH * stride, at - REACH * stride + length, 8):
-        multiply_block(plane, block, stride, matrices, LAP_LEFT, 8, plane, block, stride, 8)
+        multiply_block(plane, block, stride, matrices, LAP_LEFT, 8, plane, block, stride, 8, 0)
 
 
 @routine
 def _lap_upright_border(plane: Array, at: int, stride: int, length: int, matrices: Array) -> None:
     for eighth in range(length >> 3):
         block = at - REACH + 8 * eighth * stride
-        multiply_block(plane, block, stride, plane, block, stride, matrices, LAP_RIGHT, 8, 8)
+        multiply_block(plane, block, stride, plane, block, stride, matrices, LAP_RIGHT, 8, 8, 0)
 
 
 @routine

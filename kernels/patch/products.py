@@ -34,28 +34,32 @@ def multiply_block(
     b_at: int,
     b_stride: int,
     depth: int,
+    wide: int,
 ) -> None:
-    """An 8×8 block of a × b. It may replace its own operand: all is read before it is written."""
-    row0, row1, row2, row3 = zero8(), zero8(), zero8(), zero8()
-    row4, row5, row6, row7 = zero8(), zero8(), zero8(), zero8()
+    """An 8×8 block of a × b, or a 4×16 one if `wide` is 1, which takes fewer loads.
+
+    It may replace its own operand: all is read before it is written.
+    """
+    part0, part1, part2, part3 = zero8(), zero8(), zero8(), zero8()
+    part4, part5, part6, part7 = zero8(), zero8(), zero8(), zero8()
     for k in range(depth):
-        b_row = load8(b, b_at + k * b_stride)
-        row0 = fma8(a[a_at + k], b_row, row0)
-        row1 = fma8(a[a_at + k + a_stride], b_row, row1)
-        row2 = fma8(a[a_at + k + 2 * a_stride], b_row, row2)
-        row3 = fma8(a[a_at + k + 3 * a_stride], b_row, row3)
-        row4 = fma8(a[a_at + k + 4 * a_stride], b_row, row4)
-        row5 = fma8(a[a_at + k + 5 * a_stride], b_row, row5)
-        row6 = fma8(a[a_at + k + 6 * a_stride], b_row, row6)
-        row7 = fma8(a[a_at + k + 7 * a_stride], b_row, row7)
-    store8(out, at, row0)
-    store8(out, at + stride, row1)
-    store8(out, at + 2 * stride, row2)
-    store8(out, at + 3 * stride, row3)
-    store8(out, at + 4 * stride, row4)
-    store8(out, at + 5 * stride, row5)
-    store8(out, at + 6 * stride, row6)
-    store8(out, at + 7 * stride, row7)
+        even, odd = load8(b, b_at + k * b_stride), load8(b, b_at + k * b_stride + 8 * wide)
+        part0 = fma8(a[a_at + k], even, part0)
+        part1 = fma8(a[a_at + k + (1 >> wide) * a_stride], odd, part1)
+        part2 = fma8(a[a_at + k + (2 >> wide) * a_stride], even, part2)
+        part3 = fma8(a[a_at + k + (3 >> wide) * a_stride], odd, part3)
+        part4 = fma8(a[a_at + k + (4 >> wide) * a_stride], even, part4)
+        part5 = fma8(a[a_at + k + (5 >> wide) * a_stride], odd, part5)
+        part6 = fma8(a[a_at + k + (6 >> wide) * a_stride], even, part6)
+        part7 = fma8(a[a_at + k + (7 >> wide) * a_stride], odd, part7)
+    store8(out, at, part0)
+    store8(out, at + (1 >> wide) * stride + 8 * wide, part1)
+    store8(out, at + (2 >> wide) * stride, part2)
+    store8(out, at + (3 >> wide) * stride + 8 * wide, part3)
+    store8(out, at + (4 >> wide) * stride, part4)
+    store8(out, at + (5 >> wide) * stride + 8 * wide, part5)
+    store8(out, at + (6 >> wide) * stride, part6)
+    store8(out, at + (7 >> wide) * stride + 8 * wide, part7)
 
 
 @routine
@@ -72,19 +76,19 @@ def change_basis(
     half_done: Array,
 ) -> None:
     """left × patch × right, for a patch that is zero past its first `extent` rows and columns."""
-    side = 8 << level
+    side, wide = 8 << level, min(level, 1)
     left = level_start(level)
-    for row in range(0, extent, 8):
-        for column in range(0, side, 8):
+    for row in range(0, extent, 8 >> wide):
+        for column in range(0, side, 8 << wide):
             multiply_block(
                 half_done, row * TILE + column, TILE, patch, patch_at + row * patch_stride,
-                patch_stride, matrices, RIGHT + left + column, side, extent,
+                patch_stride, matrices, RIGHT + left + column, side, extent, wide,
             )  # fmt: skip
-    for row in range(0, side, 8):
-        for column in range(0, side, 8):
+    for row in range(0, side, 8 >> wide):
+        for column in range(0, side, 8 << wide):
             multiply_block(
                 out, at + row * stride + column, stride, matrices, left + row * side, side,
-                half_done, column, TILE, extent,
+                half_done, column, TILE, extent, wide,
             )  # fmt: skip
 
 

@@ -61,7 +61,8 @@ def repeated_share(patches: Array) -> Array:
 
 def share_at_ends(pixels: Array) -> Array:
     """For each item of 8-bit pixels, from some rows: how many samples are 0 or 255."""
-    ends = (pixels[:, ::_ONE_IN] + np.uint8(1) <= 1).reshape(len(pixels), -1)
+    rows = pixels[:, pixels.shape[1] // 2 % _ONE_IN :: _ONE_IN]
+    ends = (rows + np.uint8(1) <= 1).reshape(len(pixels), -1)
     return ends.sum(1, dtype=np.uint32) / ends.shape[1]
 
 

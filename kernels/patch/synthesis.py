@@ -76,7 +76,13 @@ def _synthesise_tile(
         last = int(places[scan + rank - 1])
         extent = min(last // TILE + last % TILE + 1, 8 << level)
         to = corner + 8 * (cell_row(cell) * stride + cell_column(cell))
-        change_basis(plane, to, stride, patch, 0, TILE, matrices, level, extent, half_done)
+        # With the level as a constant, each case compiles to loops of its own.
+        if level == 0:
+            change_basis(plane, to, stride, patch, 0, TILE, matrices, 0, extent, half_done)
+        elif level == 1:
+            change_basis(plane, to, stride, patch, 0, TILE, matrices, 1, extent, half_done)
+        else:
+            change_basis(plane, to, stride, patch, 0, TILE, matrices, 2, extent, half_done)
         for index in range(extent * TILE):
             patch[index] = 0
         at += rank

@@ -69,7 +69,7 @@ def _error_shares(stack: Stack, lapped: NDArray[Any], weighted: NDArray[Any]) ->
     _, height, width, _ = stack.pixels.shape
     # An image's rim is not lapped, so errors there count for more.
     rim = 1.3 * (1 / max(height, TILE) + 1 / max(width, TILE))
-    shares = (1 + lapped * rim) * np.where(weighted, 1.013, 1)
+    shares = (1 + lapped * rim) * np.where(weighted, 1.017, 1)
     if stack.domain.dtype == np.uint8:
         # Clipping takes back the errors that lead past black or white.
         ends = to_host(share_at_ends(stack.pixels))
