@@ -1,6 +1,6 @@
 """Colour indices as yes-or-no answers, arithmetic coded by what like surroundings gave before.
 
-One loop both writes and reads, so that the two cannot drift apart. docs/format.md specifies it.
+One loop both writes and reads, so that the two cannot drift apart. See docs/format-indexed.md.
 """
 
 from typing import Any
