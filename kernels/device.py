@@ -44,6 +44,11 @@ def to_host(array: Array) -> NDArray[Any]:
     return np.asarray(array if namespace_of(array) is np else array.get())
 
 
+def stacked(arrays: Sequence[Array]) -> Array:
+    """Like arrays of one device as a stack. If there is just one, nothing is copied."""
+    return arrays[0][None] if len(arrays) == 1 else namespace_of(arrays[0]).stack(arrays)
+
+
 def rows_of(array: Array, indices: Sequence[int] | NDArray[Any]) -> Array:
     """The rows at these rising host indices. If that is all of them, nothing is copied."""
     if len(indices) == len(array):
@@ -83,10 +88,8 @@ class Device:
         if len(spaces) > 1:
             return self.xp.stack([self.put(array) for array in arrays])
         (space,) = spaces
-        if len(arrays) == 1:
-            return self.put(arrays[0])[None]
-        if space is not np or not self.is_gpu:
-            return self.put(space.stack(arrays))
+        if len(arrays) == 1 or space is not np or not self.is_gpu:
+            return self.put(stacked(arrays))
         # From pinned memory the copy runs at the bus's speed, beside other streams' work.
         first = arrays[0]
         pinned = self.xp.cuda.alloc_pinned_memory(len(arrays) * first.nbytes)

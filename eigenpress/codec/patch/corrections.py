@@ -24,9 +24,9 @@ def correction_steps(stack: Stack) -> Array:
     return np.where(steps * (MAGNITUDE_LIMIT - 2) > np.diff(domain.limits)[:, 0], steps, 0)
 
 
-def correct(stack: Stack, decoded: Array) -> list[bytes]:
+def correct(stack: Stack, decoded: Array, steps: Array) -> list[bytes]:
     """Correct a stack's decoded images in place, and give each one's corrections."""
-    xp, steps = namespace_of(decoded), correction_steps(stack)
+    xp = namespace_of(decoded)
     placed = xp.asarray(steps.reshape(-1, 1, 1, 1))
     parts = [[struct.pack("<d", step)] for step in steps]
     for rows in row_bands(decoded.shape):

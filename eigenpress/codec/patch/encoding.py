@@ -1,4 +1,4 @@
-"""From a batch to `patch` payloads. The frames of all its items are coded as one stack."""
+"""From a batch to `patch` payloads. Stills are coded as one stack, and frames item by item."""
 
 import math
 from dataclasses import replace
@@ -16,7 +16,7 @@ from eigenpress.codec.patch.payload import Frame, Payload
 from eigenpress.codec.patch.sharing import Sharing, find_sharing
 from eigenpress.codec.patch.stack import Image, Stack
 from eigenpress.errors import TargetError
-from eigenpress.kernels.device import Array, namespace_of
+from eigenpress.kernels.device import namespace_of, stacked
 from eigenpress.kernels.entropy.fields import varints
 
 # About the size of an image that keeps nothing.
@@ -67,12 +67,13 @@ def _encode_frames(stack: Stack) -> list[tuple[Image, Frame] | None]:
     if stack.aim.kind != "max_error":
         return [(image, Frame(image.data)) if image else None for image in encode_stack(stack)]
     found: list[tuple[Image, Frame] | None] = [None] * len(stack.pixels)
-    possible = np.flatnonzero(correction_steps(stack))
+    steps = correction_steps(stack)
+    possible = np.flatnonzero(steps)
     if len(possible):
-        stack = stack.take(possible)
+        stack, steps = stack.take(possible), steps[possible]
         images = [image for image in encode_stack(stack) if image is not None]
-        decoded = _pixels_of(images)
-        corrections, steps = correct(stack, decoded), correction_steps(stack)
+        decoded = stacked([image.decoded for image in images])
+        corrections = correct(stack, decoded, steps)
         for row, (item, image) in enumerate(zip(possible, images, strict=True)):
             spread = decoded[row].size * (steps[row] ** 2 - stack.domain.is_whole) / 12
             image = replace(
@@ -123,11 +124,6 @@ def _shares_of(room: float, stacks: list[Stack]) -> list[Aim]:
     return [Aim("bytes", np.floor(_LEAST_IMAGE_BYTES + spare * need / total)) for need in needs]
 
 
-def _pixels_of(images: list[Image]) -> Array:
-    parts = [image.decoded for image in images]
-    return parts[0][None] if len(parts) == 1 else namespace_of(parts[0]).stack(parts)
-
-
 def _shared_parts(sharing: Sharing | None) -> list[tuple[int, bytes | memoryview]]:
     if sharing is None:
         return []
@@ -146,7 +142,7 @@ def _coded(
     samples = layout.frames * lead.decoded.size
     return Coded(
         payload=payload,
-        decoded=_pixels_of(images),
+        decoded=stacked([image.decoded for image in images]),
         predicted_errors=[math.sqrt(error) for error in errors],
         ranks=lead.facts.ranks,
         singular_values=(lead.facts.spectrum * scale).tolist(),
