@@ -1,55 +1,60 @@
 """The arguments and flags that several commands share."""
 
-import inspect
 import re
 from collections.abc import Callable
 from dataclasses import fields
 from decimal import Decimal
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, get_args
 
-import typer
+import click
 
 from eigenpress.options import DEFAULT_PSNR, Options
 
 _BYTE_COUNT = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmg])(i?))?b?", re.IGNORECASE)
 
 
-def _folder(path: Path) -> Path:
+def _folder(_: click.Context, __: click.Parameter, path: Path) -> Path:
     if not path.is_dir() and re.search(r"\.(eigp|png|jpe?g|tiff?|webp)$", path.name, re.IGNORECASE):
-        raise typer.BadParameter(f"give a folder, such as '.'; {path} looks like a file")
+        raise click.BadParameter(f"give a folder, such as '.'; {path} looks like a file")
     return path
 
 
 def _byte_count(text: str) -> int:
     if not (match := _BYTE_COUNT.fullmatch(text)):
-        raise typer.BadParameter(f"give a size such as 50000, 50k or 1.5MB, not {text!r}")
+        raise click.BadParameter(f"give a size such as 50000, 50k or 1.5MB, not {text!r}")
     number, prefix, binary = match.groups("")
     power = " kmg".index(prefix.lower() or " ")
     return int(Decimal(number) * (1024 if binary else 1000) ** power)
 
 
-Paths = Annotated[
-    list[Path], typer.Argument(metavar="PATH", help="Files, folders and ZIPs.", readable=False)
-]
-Output = Annotated[
-    Path,
-    typer.Option(
-        "--output",
-        "-o",
-        metavar="DIR",
-        file_okay=False,
-        callback=_folder,
-        help="The folder to write to.",
-    ),
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one report a line, as JSON.")]
-Threads = Annotated[
-    int | None,
-    typer.Option(
-        min=1, metavar="N", envvar="EIGENPRESS_THREADS", help="Cores to use. By default, all."
-    ),
-]
+def paths_argument(*, required: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    # One that cannot be read fails alone, later.
+    kind = click.Path(path_type=Path, readable=False)
+    return click.argument("paths", type=kind, nargs=-1, required=required)
+
+
+output_flag = click.option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=Path, file_okay=False),
+    required=True,
+    metavar="DIR",
+    callback=_folder,
+    help="The folder to write to.",
+)
+json_flag = click.option(
+    "--json", "as_json", is_flag=True, help="Print one report a line, as JSON."
+)
+threads_flag = click.option(
+    "--threads",
+    type=click.IntRange(min=1),
+    metavar="N",
+    envvar="EIGENPRESS_THREADS",
+    show_envvar=True,
+    help="Cores to use. By default, all.",
+)
 
 _FLAGS: dict[str, dict[str, Any]] = {
     "psnr": {
@@ -60,7 +65,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "max_error": {"metavar": "LEVELS", "help": "Target: no sample is off by more. 0 is lossless."},
     "max_bytes": {
         "metavar": "SIZE",
-        "parser": _byte_count,
+        "type": _byte_count,
         "help": "Target: each file fits in this size, such as 50000 or 50k.",
     },
     "ratio": {
@@ -74,38 +79,33 @@ _FLAGS: dict[str, dict[str, Any]] = {
     },
     "method": {"help": "How to code the pixels; auto chooses for each image."},
     "effort": {"help": "max spends more time for smaller files."},
-    "device": {"help": "auto uses a GPU where one works.", "envvar": "EIGENPRESS_DEVICE"},
+    "device": {
+        "help": "auto uses a GPU where one works.",
+        "envvar": "EIGENPRESS_DEVICE",
+        "show_envvar": True,
+    },
     "keep_metadata": {"help": "Keep GPS, serial numbers and the rest of EXIF and XMP."},
     "together": {"help": "Let like images, such as one camera's frames, share files."},
 }
 
 
-def takes_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer one flag for each field of `Options`, in place of the parameter `options`."""
+def option_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """One flag for each field of `Options`. The command gets them as its parameter `options`."""
 
+    @wraps(command)
     def with_flags(**given: Any) -> None:
         options = Options(**{field.name: given.pop(field.name) for field in fields(Options)})
         command(options=options, **given)
 
-    parameters: list[inspect.Parameter] = []
-    for name, parameter in inspect.signature(command).parameters.items():
-        keyword = parameter.replace(kind=parameter.KEYWORD_ONLY)
-        parameters += _flags() if name == "options" else [keyword]
-    with_flags.__doc__ = command.__doc__
-    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
+    for field in reversed(fields(Options)):
+        flag = f"--{field.name.replace('_', '-')}"
+        click.option(flag, **_parsing(field.type, field.default) | _FLAGS[field.name])(with_flags)
     return with_flags
 
 
-def _flags() -> list[inspect.Parameter]:
-    return [
-        inspect.Parameter(
-            field.name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=field.default,
-            annotation=Annotated[
-                field.type, typer.Option(f"--{field.name.replace('_', '-')}", **_FLAGS[field.name])
-            ],
-        )
-        for field in fields(Options)
-    ]
+def _parsing(annotation: Any, default: Any) -> dict[str, Any]:
+    if annotation is bool:
+        return {"is_flag": True}
+    if default is None:
+        return {"type": get_args(annotation)[0]}
+    return {"type": click.Choice(get_args(annotation)), "default": default}

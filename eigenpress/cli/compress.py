@@ -3,11 +3,16 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from eigenpress.cli.arguments import AsJson, Output, Paths, Threads, takes_options
+from eigenpress.cli.arguments import (
+    json_flag,
+    option_flags,
+    output_flag,
+    paths_argument,
+    threads_flag,
+)
 from eigenpress.errors import OptionError
 from eigenpress.options import Options
 
@@ -19,22 +24,31 @@ eigenpress compress timelapse -o small --together --report report.html
 """
 
 
-@takes_options
+@paths_argument(required=True)
+@output_flag
+@option_flags
+@json_flag
+@click.option(
+    "--report",
+    type=click.Path(path_type=Path, dir_okay=False),
+    metavar="FILE.html",
+    help="Also write a page of the results.",
+)
+@click.option("--force", is_flag=True, help="Redo what is already done.")
+@threads_flag
 def compress(
-    paths: Paths,
-    output: Output,
+    paths: tuple[Path, ...],
+    output: Path,
     options: Options,
-    as_json: AsJson = False,
-    report: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE.html", dir_okay=False, help="Also write a page of the results."),
-    ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Redo what is already done.")] = False,
-    threads: Threads = None,
+    as_json: bool,
+    report: Path | None,
+    force: bool,
+    threads: int | None,
 ) -> None:
     """Compress images into .eigp files, with no server.
 
-    photos/a/b.jpg becomes DIR/a/b.jpg.eigp. Give one target at most.
+    PATHS are files, folders and ZIPs. photos/a/b.jpg becomes DIR/a/b.jpg.eigp. Give one target at
+    most.
     """
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise OptionError(f"--report writes a page, so its name must end in .html, not {report}")
@@ -63,4 +77,4 @@ def compress(
         if report:
             write_whole(report, page.render())
             tally.note(f"The report is in {report}")
-    raise typer.Exit(tally.exit_status)
+    sys.exit(tally.exit_status)

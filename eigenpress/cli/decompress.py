@@ -1,10 +1,11 @@
 """`eigenpress decompress`."""
 
-from typing import Annotated, Literal
+import sys
+from pathlib import Path
 
-import typer
+import click
 
-from eigenpress.cli.arguments import Output, Paths, Threads
+from eigenpress.cli.arguments import output_flag, paths_argument, threads_flag
 from eigenpress.errors import OptionError
 
 EXAMPLES = """
@@ -12,32 +13,31 @@ eigenpress decompress small -o restored
 eigenpress decompress small/a.jpg.eigp -o . --format jpeg --quality 90
 """
 
-Format = Literal["png", "tiff", "tif", "jpeg", "jpg", "webp"]
 
-
+@paths_argument(required=True)
+@output_flag
+@click.option(
+    "--format",
+    type=click.Choice(["png", "tiff", "tif", "jpeg", "jpg", "webp"], case_sensitive=False),
+    metavar="png|tiff|jpeg|webp",
+    help="By default PNG, or TIFF where PNG cannot hold the image.",
+)
+@click.option(
+    "--quality", type=click.IntRange(1, 100), metavar="Q", help="For JPEG (95) and WebP (lossless)."
+)
+@click.option("--force", is_flag=True, help="Replace files that exist and differ.")
+@threads_flag
 def decompress(
-    paths: Paths,
-    output: Output,
-    format: Annotated[
-        Format | None,
-        typer.Option(
-            case_sensitive=False,
-            metavar="png|tiff|jpeg|webp",
-            help="By default PNG, or TIFF where PNG cannot hold the image.",
-        ),
-    ] = None,
-    quality: Annotated[
-        int | None,
-        typer.Option(min=1, max=100, metavar="Q", help="For JPEG (95) and WebP (lossless)."),
-    ] = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace files that exist and differ.")
-    ] = False,
-    threads: Threads = None,
+    paths: tuple[Path, ...],
+    output: Path,
+    format: str | None,
+    quality: int | None,
+    force: bool,
+    threads: int | None,
 ) -> None:
     """Turn .eigp files back into ordinary images.
 
-    small/a/b.jpg.eigp becomes DIR/a/b.jpg.png.
+    PATHS are files, folders and ZIPs. small/a/b.jpg.eigp becomes DIR/a/b.jpg.png.
     """
     if quality is not None and format not in ("jpeg", "jpg", "webp"):
         raise OptionError("--quality needs --format jpeg or --format webp")
@@ -66,4 +66,4 @@ def decompress(
         )
     else:
         print("No .eigp files were found.")
-    raise typer.Exit(int(failed > 0))
+    sys.exit(int(failed > 0))

@@ -1,12 +1,14 @@
 """`eigenpress doctor`."""
 
 import socket
+import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from eigenpress.cli.service_flags import DEFAULT_DATA, BrokerUrl, Data, StoreUrl
+from eigenpress.cli.service_flags import broker_flag, data_flag, store_flag
 from eigenpress.errors import DeviceError, EigenpressError, ServiceError
 
 if TYPE_CHECKING:
@@ -18,14 +20,11 @@ eigenpress doctor --data /srv/eigenpress
 """
 
 
-def doctor(
-    data: Data = DEFAULT_DATA,
-    store_url: StoreUrl = None,
-    broker_url: BrokerUrl = None,
-    alive: Annotated[
-        bool, typer.Option("--alive", help="Only check for a live worker on this machine.")
-    ] = False,
-) -> None:
+@data_flag
+@store_flag
+@broker_flag
+@click.option("--alive", is_flag=True, help="Only check for a live worker on this machine.")
+def doctor(data: Path, store_url: str | None, broker_url: str | None, alive: bool) -> None:
     """Check the device, the store, the broker and the workers."""
     from eigenpress.jobs.settings import Settings
 
@@ -42,8 +41,8 @@ def doctor(
             finding = check(settings)
         except EigenpressError as error:
             finding, healthy = f"FAILED: {error}", False
-        typer.echo(f"{name:<9}" + finding.replace("\n", "\n" + " " * 9))
-    raise typer.Exit(0 if healthy else 1)
+        click.echo(f"{name:<9}" + finding.replace("\n", "\n" + " " * 9))
+    sys.exit(0 if healthy else 1)
 
 
 def _device(_: "Settings") -> str:

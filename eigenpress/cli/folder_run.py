@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -31,7 +31,7 @@ class _Task:
 
 
 class FolderRun:
-    def __init__(self, paths: list[Path], output: Path, options: Options, redo: bool) -> None:
+    def __init__(self, paths: Sequence[Path], output: Path, options: Options, redo: bool) -> None:
         self._paths, self._output, self._options, self._redo = paths, output, options, redo
         self._limits = Limits.from_environment()
         self._finished = Finished(output, options)

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 EXAMPLES = """
 eigenpress info small/a.jpg.eigp
@@ -13,10 +13,9 @@ eigenpress info small/a.jpg.eigp --json
 """
 
 
-def info(
-    file: Annotated[Path, typer.Argument(metavar="FILE", exists=True, dir_okay=False)],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-) -> None:
+@click.argument("file", type=click.Path(path_type=Path, exists=True, dir_okay=False))
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def info(file: Path, as_json: bool) -> None:
     """Show what a .eigp file holds, without decoding it."""
     from eigenpress.cli.display import printable
     from eigenpress.library import describe

@@ -4,9 +4,9 @@ import atexit
 import gc
 import io
 import sys
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from eigenpress.cli import compress, decompress, doctor, info, serve, submit, worker
 from eigenpress.errors import EigenpressError, OptionError
@@ -26,30 +26,28 @@ def _epilog(examples: str) -> str:
     return "\n".join(["\b", "Examples:", *lines])
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
-        print(f"eigenpress {version('eigenpress')}")
-        raise typer.Exit
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # Click would exit with 1, as if an image had failed.
+            sys.exit(130)
 
 
-app = typer.Typer(
+@click.group(
+    cls=_Commands,
     epilog=_epilog(_EXAMPLES),
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "show_default": True,
+    },
 )
-
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
+@click.version_option(package_name="eigenpress", message="%(prog)s %(version)s")
+def app() -> None:
     """Compress images by truncated SVD, to the error or size that you name."""
 
 

@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -36,7 +36,7 @@ class _Task:
     samples: int = 0
 
 
-def compressed_files(paths: list[Path]) -> Iterator[Source]:
+def compressed_files(paths: Sequence[Path]) -> Iterator[Source]:
     """The `.eigp` files under `paths`, and any that was named itself or could not be opened."""
     named = {os.path.abspath(path) for path in paths}  # noqa: PTH100
     return (source for source in walk(paths) if _is_wanted(source, named))

@@ -2,11 +2,19 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from eigenpress.cli.service_flags import DEFAULT_DATA, BrokerUrl, Data, StoreUrl, WorkerDevice
+from eigenpress.cli.service_flags import (
+    ONE_FOR_EACH_DEVICE,
+    broker_flag,
+    data_flag,
+    device_flag,
+    setting,
+    store_flag,
+)
+from eigenpress.options import DeviceChoice
 
 EXAMPLES = """\
 eigenpress serve
@@ -14,26 +22,28 @@ EIGENPRESS_API_KEYS=alice:SECRET eigenpress serve --host 0.0.0.0 --data /srv/eig
 """
 
 
+@setting("host", default="127.0.0.1", help="Beyond loopback, API keys are needed.")
+@setting(
+    "port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="0 takes a free one."
+)
+@data_flag
+@setting(
+    "workers",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help=f"Worker processes; 0 is the API alone. {ONE_FOR_EACH_DEVICE}",
+)
+@device_flag
+@store_flag
+@broker_flag
 def serve(
-    host: Annotated[
-        str, typer.Option(envvar="EIGENPRESS_HOST", help="Beyond loopback, API keys are needed.")
-    ] = "127.0.0.1",
-    port: Annotated[
-        int, typer.Option(envvar="EIGENPRESS_PORT", min=0, max=65535, help="0 takes a free one.")
-    ] = 8000,
-    data: Data = DEFAULT_DATA,
-    workers: Annotated[
-        int | None,
-        typer.Option(
-            envvar="EIGENPRESS_WORKERS",
-            min=0,
-            help="Worker processes; 0 is the API alone.",
-            show_default="one for each GPU, or else each core",
-        ),
-    ] = None,
-    device: WorkerDevice = "auto",
-    store_url: StoreUrl = None,
-    broker_url: BrokerUrl = None,
+    host: str,
+    port: int,
+    data: Path,
+    workers: int | None,
+    device: DeviceChoice,
+    store_url: str | None,
+    broker_url: str | None,
 ) -> None:
     """Start the API, the page and local workers. Ctrl-C stops them all."""
     from eigenpress.jobs.settings import Settings

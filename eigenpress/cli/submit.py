@@ -1,11 +1,11 @@
 """`eigenpress submit`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from eigenpress.cli.arguments import AsJson, Output, takes_options
+from eigenpress.cli.arguments import json_flag, option_flags, output_flag, paths_argument
 from eigenpress.errors import EigenpressError, OptionError
 from eigenpress.options import Options
 
@@ -16,43 +16,38 @@ eigenpress submit --job ID -o small
 """
 
 
-@takes_options
+@paths_argument(required=False)
+@output_flag
+@option_flags
+@click.option(
+    "--url", metavar="URL", help="The service. By default EIGENPRESS_URL, or http://127.0.0.1:8000."
+)
+@click.option(
+    "--api-key", metavar="KEY", help="By default EIGENPRESS_API_KEY, which other users cannot see."
+)
+@click.option(
+    "--job", "job_id", metavar="ID", help="Reattach to this job. With PATHS, finish its upload."
+)
+@click.option(
+    "--reconstructions/--no-reconstructions",
+    default=True,
+    help="Also fetch each image as it decodes.",
+)
+@json_flag
 def submit(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="PATH", help="Files, folders and ZIPs.", readable=False),
-    ] = None,
-    *,
-    output: Output,
+    paths: tuple[Path, ...],
+    output: Path,
     options: Options,
-    url: Annotated[
-        str | None,
-        typer.Option(
-            "--url",
-            metavar="URL",
-            help="The service. By default EIGENPRESS_URL, or http://127.0.0.1:8000.",
-        ),
-    ] = None,
-    api_key: Annotated[
-        str | None,
-        typer.Option(
-            metavar="KEY", help="By default EIGENPRESS_API_KEY, which other users cannot see."
-        ),
-    ] = None,
-    job_id: Annotated[
-        str | None,
-        typer.Option(
-            "--job", metavar="ID", help="Reattach to this job. With PATH, finish its upload."
-        ),
-    ] = None,
-    reconstructions: Annotated[
-        bool, typer.Option(help="Also fetch each image as it decodes.")
-    ] = True,
-    as_json: AsJson = False,
+    url: str | None,
+    api_key: str | None,
+    job_id: str | None,
+    reconstructions: bool,
+    as_json: bool,
 ) -> None:
     """Send images to a service, wait, and download the results.
 
-    photos/a/b.jpg becomes DIR/a/b.jpg.eigp and DIR/a/b.jpg.png. Give one target at most.
+    PATHS are files, folders and ZIPs. photos/a/b.jpg becomes DIR/a/b.jpg.eigp and DIR/a/b.jpg.png.
+    Give one target at most.
     """
     if not (paths or job_id):
         raise OptionError("give files or folders to send, or --job ID to reattach to a job")
@@ -86,7 +81,7 @@ def submit(
             raise
         for report in job.reports():
             tally.add(report)
-    raise typer.Exit(tally.exit_status)
+    sys.exit(tally.exit_status)
 
 
 def _kept_options(given: Options, of_job: Options) -> Options:

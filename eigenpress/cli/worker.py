@@ -1,11 +1,19 @@
 """`eigenpress worker`."""
 
 import signal
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from eigenpress.cli.service_flags import DEFAULT_DATA, BrokerUrl, Data, StoreUrl, WorkerDevice
+from eigenpress.cli.service_flags import (
+    ONE_FOR_EACH_DEVICE,
+    broker_flag,
+    data_flag,
+    device_flag,
+    setting,
+    store_flag,
+)
+from eigenpress.options import DeviceChoice
 
 EXAMPLES = """\
 eigenpress worker --data eigenpress-data
@@ -13,17 +21,17 @@ eigenpress worker --broker-url redis://10.0.0.5:6379/0 --store-url s3://images
 """
 
 
+@data_flag
+@device_flag
+@setting("processes", type=click.IntRange(min=1), metavar="N", help=ONE_FOR_EACH_DEVICE)
+@store_flag
+@broker_flag
 def worker(
-    data: Data = DEFAULT_DATA,
-    device: WorkerDevice = "auto",
-    processes: Annotated[
-        int | None,
-        typer.Option(
-            envvar="EIGENPRESS_PROCESSES", min=1, show_default="one for each GPU, or else each core"
-        ),
-    ] = None,
-    store_url: StoreUrl = None,
-    broker_url: BrokerUrl = None,
+    data: Path,
+    device: DeviceChoice,
+    processes: int | None,
+    store_url: str | None,
+    broker_url: str | None,
 ) -> None:
     """Work on a service's jobs with this machine's GPUs and cores."""
     from eigenpress.jobs.settings import Settings

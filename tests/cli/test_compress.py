@@ -228,7 +228,7 @@ def test_help_has_examples_and_loads_nothing_heavy():
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Examples:" in ran.stdout
     imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"numpy", "PIL", "numba", "rich", "fastapi", "celery", "httpx", "obstore"}
 
 
