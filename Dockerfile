@@ -9,7 +9,7 @@ RUN useradd --uid 10001 --create-home eigenpress \
     && install --directory --owner eigenpress --mode 700 /data /cache
 USER 10001
 WORKDIR /data
-ENV EIGENPRESS_DATA=/data NUMBA_CACHE_DIR=/cache/numba CUPY_CACHE_DIR=/cache/cupy
+ENV EIGENPRESS_DATA=/data EIGENPRESS_CACHE=/cache/loops CUPY_CACHE_DIR=/cache/cupy
 
 EXPOSE 8000
 ENTRYPOINT ["eigenpress"]

@@ -4,13 +4,13 @@ import logging
 import os
 import signal
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from threading import Thread
 from typing import Any
 
 from celery import platforms
 from celery.worker.consumer import Consumer
-from numba.core import event
 
 from eigenpress import library
 from eigenpress.errors import DeviceError
@@ -18,6 +18,7 @@ from eigenpress.jobs.broker import ANY_QUEUE, BATCH_TASK, GPU_QUEUE, PREVIEW_TAS
 from eigenpress.jobs.presence import ProcessState
 from eigenpress.jobs.startup import start_logging
 from eigenpress.kernels.device import CPU, Device, find_gpu
+from eigenpress.kernels.lanes.cpu import compiling_listeners
 from eigenpress.kernels.lanes.threads import usable_cores
 from eigenpress.worker.runner import Runner
 from eigenpress.worker.watch import Link, Orders, Watch, fatal_errors
@@ -30,7 +31,8 @@ def serve(connection: Connection) -> None:
     start_logging()
     _die_with_supervisor(connection)
     link = Link(connection)
-    event.register("numba:compile", _CompilerListener(link))
+    # A new sample type can bring a minute of compiling, which is no hang.
+    compiling_listeners.append(partial(link.tell, Watch.compiling))
     device, note, gpus = (CPU, None, 0) if orders.device == "cpu" else _find_device()
     library.warm_up("auto" if device.is_gpu else "cpu")
 
@@ -104,19 +106,6 @@ class _PromptConsumer(Consumer):  # type: ignore[misc]
             log.warning("the broker cannot be reached: %s", error)
 
         return connection.ensure_connection(complain, interval_start=1, interval_max=3)
-
-
-class _CompilerListener(event.Listener):  # type: ignore[misc]
-    """A new sample type can bring a minute of compiling, which is no hang."""
-
-    def __init__(self, link: Link) -> None:
-        self._link = link
-
-    def on_start(self, _: object) -> None:
-        self._link.tell(Watch.compiling, 1)
-
-    def on_end(self, _: object) -> None:
-        self._link.tell(Watch.compiling, -1)
 
 
 def _die_with_supervisor(connection: Connection) -> None:

@@ -58,7 +58,7 @@ for _module in (compress, decompress, info, serve, worker, submit, doctor):
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # Collecting numba's objects on the way out takes 0.1 s.
+    atexit.register(gc.freeze)  # Collecting on the way out would only take time.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A name must print under any encoding.
             stream.reconfigure(errors="backslashreplace")

@@ -121,7 +121,7 @@ def _continues(first: Picture, page: Picture) -> bool:
 
 
 def _joined(run: list[Picture]) -> Picture:
-    # Compiled loops would compile again for a read-only or strided array.
+    # Loops would compile again for a strided array, and a result may be edited in place.
     if len(run) == 1 and run[0].pixels.flags.carray:
         return run[0]
     frames = [page.pixels for page in run]

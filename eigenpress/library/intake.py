@@ -52,7 +52,7 @@ class Source:
 
 
 def _is_plain(picture: Picture) -> bool:
-    """The loops would compile again for a read-only or strided array."""
+    """The loops would compile again for a strided array."""
     return isinstance(picture.pixels, np.ndarray) and picture.pixels.flags.carray
 
 

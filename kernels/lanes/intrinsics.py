@@ -1,10 +1,12 @@
-"""The primitives as LLVM instructions. Left to itself, numba keeps no vector in a register."""
+"""What numba lacks, as LLVM instructions. Left to itself, it keeps no vector in a register."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
@@ -92,6 +94,34 @@ def _fma8(_: Any, scale: Any, octet: Any, total: Any) -> Any:
         return _fused(builder, "llvm.fma.v8f32", [spread, values[1], values[2]])
 
     return _OCTET(types.float32, _OCTET, _OCTET), build
+
+
+@cache
+def array_reader(dtype: np.dtype[Any], axes: int, is_contiguous: bool) -> Any:
+    """From a numpy array's address to numba's view of it, by the fields of `PyArrayObject`."""
+    kind = types.Array(from_dtype(dtype), axes, "C" if is_contiguous else "A")
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole, array = (
+            context.get_value_type(types.intp),
+            context.make_array(kind)(context, builder),
+        )
+        head = ir.ArrayType(ir.IntType(8), object.__basicsize__)
+        fields = [head, array.data.type, _INT32, whole.as_pointer(), whole.as_pointer()]
+        given = builder.bitcast(values[0], ir.LiteralStructType(fields).as_pointer())
+        data, sides, steps = (
+            builder.load(cgutils.gep_inbounds(builder, given, 0, n)) for n in (1, 3, 4)
+        )
+        shape, strides = (
+            [builder.load(cgutils.gep_inbounds(builder, each, n)) for n in range(axes)]
+            for each in (sides, steps)
+        )
+        context.populate_array(
+            array, data=data, shape=shape, strides=strides, itemsize=dtype.itemsize, meminfo=None
+        )
+        return array._getvalue()
+
+    return intrinsic(lambda _, address: (kind(types.voidptr), build))
 
 
 INTRINSICS: dict[Function, Callable[..., Any]] = {

@@ -1,12 +1,17 @@
 """The marks on lane source that both compilers read."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 Function: TypeAlias = Callable[..., Any]
+Kind: TypeAlias = type | tuple[np.dtype[Any], int, bool]
+"""Of an argument: a number's class, or an array's type, axes, and whether it is contiguous."""
 _F = TypeVar("_F", bound=Function)
 
 _routines: set[Function] = set()
@@ -49,3 +54,13 @@ def globals_used(function: Function) -> dict[str, Any]:
 def routines_called(function: Function) -> dict[str, Function]:
     used = globals_used(function).items()
     return {name: value for name, value in used if callable(value) and value in _routines}
+
+
+@cache
+def fingerprint(function: Function) -> str:
+    """Changes with the function, the routines that it calls, and the constants that they use."""
+    code = function.__code__
+    constants = [v for v in globals_used(function).values() if np.isscalar(v)]
+    callees = [fingerprint(callee) for callee in routines_called(function).values()]
+    facts = code.co_code, code.co_consts, code.co_names, is_loose(function), constants, callees
+    return hashlib.sha256(repr(facts).encode()).hexdigest()

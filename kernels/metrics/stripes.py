@@ -46,22 +46,15 @@ def stripes(
 
     def cut(array: Array, top: int, dtype: Any) -> Array:
         rows = array[..., top : top + step + overlap, :, :]
-        return _for_reading(rows.astype(dtype, order="C", copy=False).reshape(math.prod(outer), -1))
+        return rows.astype(dtype, order="C", copy=False).reshape(math.prod(outer), -1)
 
     for top in range(0, height - overlap, step):
         first, second = cut(original, top, dtype), cut(decoded, top, dtype)
         if counted is None:
-            mask = _for_reading(xp.empty((1, 1), np.uint8))
+            mask = xp.empty((1, 1), np.uint8)
         else:
             mask = cut(xp.broadcast_to(counted, original.shape), top, np.uint8)
         yield Stripe(first, second, mask, counted is not None, first.shape[1] // (width * channels))
-
-
-def _for_reading(view: Array) -> Array:
-    """numba would compile once more for each mix of writable and read-only arguments."""
-    if namespace_of(view) is np:
-        view.flags.writeable = False
-    return view
 
 
 @routine

@@ -66,11 +66,9 @@ def install(requirement, folder):
 
 
 def lend_compiled_loops(checkout, package):
-    """numba trusts its cache while the source's time is unchanged."""
     ours, theirs = checkout / "kernels" / "lanes", package / "kernels" / "lanes"
-    shutil.copystat(ours / "cpu.py", theirs / "cpu.py")
     (theirs / "__pycache__").mkdir(exist_ok=True)
-    for cached in ours.glob("__pycache__/*.nb[ic]"):
+    for cached in ours.glob("__pycache__/*.loop"):
         shutil.copy(cached, theirs / "__pycache__")
 
 

@@ -36,3 +36,26 @@ def test_compiled_primitives_do_what_their_bodies_say(threads):
         _use_primitives.function(lane, numbers, *plain, np.zeros(8, np.float32))
     for one, other in zip(compiled, plain, strict=True):
         np.testing.assert_array_equal(one, other)
+
+
+@lanes(grain=1)
+def _scale_row(lane, numbers, factor, offset, negate, out):
+    for column in range(numbers.shape[1]):
+        scaled = numbers[lane, column] * factor + offset
+        out[lane, column] = -scaled if negate else scaled
+
+
+@pytest.mark.parametrize(
+    ("view", "factor", "offset", "negate"),
+    [
+        (lambda a: a, 0.5, -(2**40), True),
+        (lambda a: a.T, np.float32(0.25), np.int16(-3), np.False_),
+        (lambda a: a[::-2, 1::3], np.float64(3), np.uint8(200), False),
+        (lambda a: np.broadcast_to(a[0], (4, 7)), 2, 1, False),
+    ],
+)
+def test_a_loop_gets_any_view_and_any_kind_of_number(view, factor, offset, negate):
+    numbers = view(np.arange(35.0).reshape(5, 7))
+    out = np.empty(numbers.shape)
+    _scale_row(len(numbers), numbers, factor, offset, negate, out)
+    np.testing.assert_array_equal(out, (numbers * factor + offset) * (-1 if negate else 1))

@@ -40,7 +40,7 @@ def test_mutated_files_decode_within_bounds(tmp_path):
     for number in range(1500):
         data = container.seal(mutated(files[number % len(files)][:-4], rng))
         (tmp_path / f"{number}.eigp").write_bytes(data)
-    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    checked = {"NUMBA_BOUNDSCHECK": "1", "EIGENPRESS_CACHE": str(tmp_path / "cache")}
     done = subprocess.run(
         [sys.executable, "-c", TRUST_ALL + DECODE_ALL, tmp_path],
         env=os.environ | checked,

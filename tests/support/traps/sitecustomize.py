@@ -25,9 +25,9 @@ def spring(trap, folder):
         while not (folder / "disarmed").exists():
             time.sleep(0.02)
     elif trap == "compile":
-        from numba.core import event
+        from eigenpress.kernels.lanes import cpu
 
-        with event.trigger_event("numba:compile"):
+        with cpu._compiling():
             spring("gate", folder)
     elif trap == "spoil":
         from eigenpress.kernels.lanes import gpu
