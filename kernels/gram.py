@@ -10,7 +10,7 @@ from eigenpress.kernels.device import Array, namespace_of
 _RELATIVE_SHIFT = 1e-13
 _SHIFT_OF_A_ZERO_ROW = 1e-70
 # By item size: as shares of σ₁², and of the energy of the rows that cancel to give a vector.
-_ROUNDING_IN_A_SQUARE = {4: (1e-13, 1e-4), 8: (1e-15, 1e-14)}
+_ROUNDING_IN_A_SQUARE = {4: (2e-11, 1e-4), 8: (1e-15, 1e-14)}
 
 
 def transposed(stack: Array) -> Array:

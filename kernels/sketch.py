@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenpress.kernels.device import Array, namespace_of
-from eigenpress.kernels.gram import gram_of, orthonormal_rows
+from eigenpress.kernels.gram import gram_of, orthonormal_rows, transposed
 
 # These were tuned for the time to a finished SVD of photos.
 _RUNS_PER_VECTOR = 4
@@ -41,10 +41,11 @@ def first_guess(stack: Array, size: int) -> Array:
         details[:, :left_over] += _WEIGHT_OF_SUMS * changes
 
     gram = gram_of(sketch)
-    # Further down the spectrum the singular values lie closer, and take longer to part.
-    for _ in range(2 if size <= 48 else 3):
-        basis = orthonormal_rows(basis @ gram)
-    return basis @ sketch
+    basis = orthonormal_rows(basis @ gram)
+    turned = basis @ gram
+    # A shift to the middle of the unwanted eigenvalues shrinks them all.
+    turned -= turned[:, -1:] @ transposed(basis[:, -1:]) / 2 * basis
+    return turned @ sketch
 
 
 def _far_apart(stack: Array, groups: int) -> Array:

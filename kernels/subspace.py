@@ -15,8 +15,8 @@ from eigenpress.kernels.sketch import first_guess
 
 # A flat spectrum under a tiny tolerance converges so slowly that there has to be an end.
 _MOST_PASSES = 200
-# With this margin on the estimate, no training photo ended above 80% of its tolerance.
-_CAUTION = 1.85
+# With this factor on the estimate, no training photo ended above 90% of its tolerance.
+_CAUTION = 0.66
 
 
 class Projection(NamedTuple):
@@ -42,11 +42,11 @@ def project(stack: Array, rank: int, energy: NDArray[Any], tolerance: float) -> 
     basis = orthonormal_rows(guess).astype(stack.dtype, copy=False)
     # A basis is close to singular vectors, so the rows that it gives are close to orthogonal.
     # That is why their Gram matrix keeps the small singular values, even in float32.
-    inner = RowSVD.of(basis @ transposed(stack))
+    inner = RowSVD.of(_projected(stack, basis, True))
     squares, is_transposed = to_host(inner.squares), True
     for _ in range(_MOST_PASSES):
         basis, is_transposed = inner.right_vectors(size), not is_transposed
-        inner = RowSVD.of(basis @ (transposed(stack) if is_transposed else stack))
+        inner = RowSVD.of(_projected(stack, basis, is_transposed))
         before, squares = squares, to_host(inner.squares)
         to_come = _gain_to_come(before[:, :rank], squares * sure_share)
         allowed = 2 * tolerance * _yardstick(squares, rank, energy * sure_share) + 1e-14 * energy
@@ -55,10 +55,16 @@ def project(stack: Array, rank: int, energy: NDArray[Any], tolerance: float) -> 
     return Projection(basis, inner, is_transposed)
 
 
+def _projected(stack: Array, basis: Array, is_transposed: bool) -> Array:
+    """BLAS is quicker when the large matrix is not the transposed one."""
+    return transposed(stack @ transposed(basis)) if is_transposed else basis @ stack
+
+
 def _gain_to_come(before: NDArray[Any], now: NDArray[Any]) -> Any:
-    """Each pass leaves the share σ²(last spare) / σ² of what a singular value still lacks."""
-    kept = now[:, : before.shape[1]]
-    rates = np.minimum(now[:, -1:] / (kept + 1e-300), 0.9)
+    """Each pass leaves about the share σ(a late spare) / σ of what a singular value still lacks."""
+    rank = before.shape[1]
+    kept, late = now[:, :rank], now[:, (rank + 3 * now.shape[1]) // 4, None]
+    rates = np.minimum(np.sqrt(late / (kept + 1e-300)), 0.9)
     return (np.maximum(kept - before, 0) * rates / (1 - rates)).sum(axis=1)
 
 

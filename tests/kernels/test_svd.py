@@ -183,5 +183,5 @@ def test_rounding_that_all_rows_share_does_not_break_cholesky(dtype):
     for level in range(200, 51_000, 500):
         flat = np.full((1, *random.integers(160, 500, 2)), level, dtype)
         u, s, vt, error = leading_triplets(flat, int(random.choice([1, 3, 32])), 0.005)
-        np.testing.assert_allclose(u * s[:, None] @ vt, flat, rtol=1e-4)
+        np.testing.assert_allclose(u * s[:, None] @ vt, flat, rtol=3e-5)
         assert error < 1e-4 * s[0, 0]
