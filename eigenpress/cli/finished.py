@@ -112,7 +112,7 @@ class Finished:
             if not entry.is_grouped:
                 return True
         try:
-            with (self._folder / (name + SUFFIX)).open("rb") as file:
+            with open(f"{self._folder}/{name}{SUFFIX}", "rb") as file:  # noqa: PTH123 (quicker)
                 return MAGIC.startswith(file.read(len(MAGIC)))
         except OSError as error:
             return not isinstance(error, IsADirectoryError)

@@ -84,7 +84,7 @@ class FolderRun:
         file = (result.report.group or task.name) + SUFFIX
         try:
             if file != self._last_written:
-                write_whole(self._output / file, result.data)
+                write_whole(f"{self._output}/{file}", result.data)
                 self._last_written = file
             self._finished.add(task.name, task.source, task.content, file, result.data)
         except OutputError as error:

@@ -206,7 +206,7 @@ def read_in_memory(file: IO[bytes], most: int = -1) -> bytes:
 @contextmanager
 def open_file(path: StrPath) -> Iterator[IO[bytes]]:
     try:
-        with open(path, "rb") as file:  # noqa: PTH123
+        with open(path, "rb", io.DEFAULT_BUFFER_SIZE) as file:  # noqa: PTH123
             yield file
     except OSError as error:
         raise _unreadable(error) from error

@@ -31,9 +31,12 @@ from eigenpress.report import Report
 _Entry: TypeAlias = Input | Result | Exception
 """An image to code, one that has failed already, or an error that ends the run."""
 
-# Enough thumbnails to share a call's fixed cost, and few enough to stay in a core's cache.
+# Few enough to stay in a core's cache.
 _CPU_WINDOW_SAMPLES = 2**21
 _MAX_WINDOW_IMAGES = 1024
+_SMALL_SAMPLES = 2**17
+# After a small image that loads this quickly, the next is not worth handing to another thread.
+_QUICK_SECONDS = 0.005
 # One batch moves while the other computes.
 _GPU_CODERS = 2
 _SHARED_SAMPLES = 2**23
@@ -91,15 +94,17 @@ class Pipeline:
 
     def _loaded(self, images: Iterable[Any], pool: ThreadPoolExecutor) -> Iterator[_Entry]:
         ahead: deque[Future[_Entry] | _Entry] = deque()
+        is_quick = False
         for source in _sources(images):
             if isinstance(source, Exception):
                 ahead.append(source)
+            elif source.can_wait and not is_quick:
+                ahead.append(pool.submit(self._load, source))
             else:
-                ahead.append(
-                    pool.submit(self._load, source) if source.can_wait else self._load(source)
-                )
+                ahead.append(self._load(source))
             while ahead and (len(ahead) > self.threads or not isinstance(ahead[0], Future)):
-                yield _settled(ahead.popleft())
+                yield (entry := _settled(ahead.popleft()))
+                is_quick = _was_quick(entry)
         while ahead:
             yield _settled(ahead.popleft())
 
@@ -110,8 +115,10 @@ class Pipeline:
         for entry in entries:
             window.append(entry)
             samples += (own := _samples([entry]))
+            # Small images gain more from sharing a call's fixed cost than from the cache.
+            limit = max(room, 2 * _CPU_WINDOW_SAMPLES) if own <= _SMALL_SAMPLES else room
             # The next image is most likely as large as this one.
-            if samples + own > room or len(window) == most or isinstance(entry, Exception):
+            if samples + own > limit or len(window) == most or isinstance(entry, Exception):
                 yield window
                 window, samples = [], 0
         if window:
@@ -188,6 +195,14 @@ def _sources(images: Iterable[Any]) -> Iterator[Source | Exception]:
 
 def _settled(entry: Future[_Entry] | _Entry) -> _Entry:
     return entry.result() if isinstance(entry, Future) else entry
+
+
+def _was_quick(entry: _Entry) -> bool:
+    return (
+        isinstance(entry, Input)
+        and entry.samples <= _SMALL_SAMPLES
+        and entry.seconds < _QUICK_SECONDS
+    )
 
 
 def _samples(entries: list[_Entry]) -> int:
