@@ -108,7 +108,7 @@ async def read_job(
         answer = await run_in_threadpool(_describe, context, job)
         if answer.state in FINISHED or context.stopping:
             return answer
-        if not await patience.pause(at_least=answer.pending * _LEAST_SECONDS_AN_IMAGE):
+        if not await patience.pause(left=answer.pending * _LEAST_SECONDS_AN_IMAGE):
             return answer
 
 

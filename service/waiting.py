@@ -9,16 +9,22 @@ _MOST_LOAD = 0.1
 
 class Patience:
     def __init__(self, seconds: float) -> None:
-        self._started = self._woken = time.monotonic()
-        self._deadline = self._started + seconds
+        self._changed = self._woken = time.monotonic()
+        self._deadline = self._changed + seconds
+        self._left = 0.0
 
-    async def pause(self, at_least: float = 0) -> bool:
-        """Sleep until it is worth looking again, or say at once that the time is up."""
+    async def pause(self, left: float = 0) -> bool:
+        """Sleep until it is worth looking again, or say at once that the time is up.
+
+        `left` is the least time in seconds that the work can still take.
+        """
         now = time.monotonic()
         if now >= self._deadline:
             return False
-        # A young request is looked at often, and a slow store less often.
-        pause = min(max(_SHORTEST, at_least, (now - self._started) / 20), _LONGEST)
+        if left != self._left:
+            self._left, self._changed = left, now
+        # Work that is moving is looked at often, and a slow store less often.
+        pause = min(max(_SHORTEST, left, (now - self._changed) / 20), _LONGEST)
         await asyncio.sleep(
             min(max(pause, (now - self._woken) / _MOST_LOAD), self._deadline - now, 1)
         )
