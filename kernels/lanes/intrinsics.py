@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from llvmlite.binding import get_host_cpu_features
 from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
@@ -15,15 +16,16 @@ from eigenpress.kernels.lanes.source import Function
 
 _FLOAT = ir.FloatType()
 _INT32 = ir.IntType(32)
-_VECTOR = ir.VectorType(_FLOAT, 8)
+_WIDEST = 16 if get_host_cpu_features().get("avx512f") else 8
 
 
-class _OctetType(types.Type):  # type: ignore[misc]
-    pass
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, width: int) -> None:
+        super().__init__(f"vector{width}")
+        self.llvm = ir.VectorType(_FLOAT, width)
 
 
-_OCTET = _OctetType("octet")
-register_model(_OctetType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
 
 
 def _fused(builder: Any, name: str, operands: list[Any]) -> Any:
@@ -34,9 +36,10 @@ def _fused(builder: Any, name: str, operands: list[Any]) -> Any:
     return builder.call(declared, operands)
 
 
-def _octet_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.bitcast(builder.gep(data, [values[1]]), _VECTOR.as_pointer())
+def _address(context: Any, builder: Any, kinds: Any, array: Any, at: Any) -> Any:
+    """`kinds` are those of the array and of the vector."""
+    data = context.make_array(kinds[0])(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [at]), kinds[1].llvm.as_pointer())
 
 
 def _fma(_: Any, a: Any, b: Any, c: Any) -> Any:
@@ -68,32 +71,38 @@ def _cast_like(_: Any, number: Any, example: Any) -> Any:
     return example(types.float32, example), build
 
 
-def _zero8(_: Any) -> Any:
-    return _OCTET(), lambda *_: _VECTOR(None)
+def _zeros(width: int) -> Callable[..., Any]:
+    kind = _VectorType(width)
+    return lambda _: (kind(), lambda *_: kind.llvm(None))
 
 
-def _load8(_: Any, array: Any, at: Any) -> Any:
+def _width_of(_: Any, vector: Any) -> Any:
+    return types.int64(vector), lambda *_: ir.IntType(64)(vector.llvm.count)
+
+
+def _load(_: Any, like: Any, array: Any, at: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_octet_address(context, builder, signature, values), align=4)
+        return builder.load(_address(context, builder, (array, like), *values[1:]), align=4)
 
-    return _OCTET(array, types.int64), build
+    return like(like, array, types.int64), build
 
 
-def _store8(_: Any, array: Any, at: Any, octet: Any) -> Any:
+def _store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _octet_address(context, builder, signature, values), align=4)
+        builder.store(values[2], _address(context, builder, (array, vector), *values[:2]), align=4)
         return context.get_dummy_value()
 
-    return types.none(array, types.int64, _OCTET), build
+    return types.none(array, types.int64, vector), build
 
 
-def _fma8(_: Any, scale: Any, octet: Any, total: Any) -> Any:
+def _fma_each(_: Any, scale: Any, vector: Any, total: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), values[0], _INT32(0))
-        spread = builder.shuffle_vector(first, first, ir.VectorType(_INT32, 8)(None))
-        return _fused(builder, "llvm.fma.v8f32", [spread, values[1], values[2]])
+        width = vector.llvm.count
+        first = builder.insert_element(vector.llvm(None), values[0], _INT32(0))
+        spread = builder.shuffle_vector(first, first, ir.VectorType(_INT32, width)(None))
+        return _fused(builder, f"llvm.fma.v{width}f32", [spread, values[1], values[2]])
 
-    return _OCTET(types.float32, _OCTET, _OCTET), build
+    return vector(types.float32, vector, vector), build
 
 
 @cache
@@ -129,8 +138,10 @@ INTRINSICS: dict[Function, Callable[..., Any]] = {
     primitives.bit_length: intrinsic(_bit_length),
     primitives.rough_log2: intrinsic(_rough_log2),
     primitives.cast_like: intrinsic(_cast_like),
-    primitives.zero8: intrinsic(_zero8),
-    primitives.load8: intrinsic(_load8),
-    primitives.store8: intrinsic(_store8),
-    primitives.fma8: intrinsic(_fma8),
+    primitives.zero8: intrinsic(_zeros(8)),
+    primitives.widest_zero: intrinsic(_zeros(_WIDEST)),
+    primitives.width_of: intrinsic(_width_of),
+    primitives.load: intrinsic(_load),
+    primitives.store: intrinsic(_store),
+    primitives.fma_each: intrinsic(_fma_each),
 }

@@ -9,8 +9,8 @@ from eigenpress.kernels.lanes.source import routine
 
 Float: TypeAlias = Any
 """A float32 in compiled code."""
-Octet: TypeAlias = Any
-"""Eight float32 values: one vector register on a CPU."""
+Vector: TypeAlias = Any
+"""float32 values in one register of a CPU. There are eight, unless `widest_zero` gave more."""
 
 
 @routine
@@ -37,30 +37,41 @@ def cast_like(number: Float, example: Any) -> Any:
 
 
 @routine
-def zero8() -> Octet:
+def zero8() -> Vector:
     zero = np.float32(0)
     return zero, zero, zero, zero, zero, zero, zero, zero
 
 
 @routine
-def load8(a: Array, at: int) -> Octet:
+def widest_zero() -> Vector:
+    """Sixteen zeros on a CPU whose registers hold as many."""
+    return zero8()
+
+
+@routine
+def width_of(vector: Vector) -> int:
+    return 8
+
+
+@routine
+def load(like: Vector, a: Array, at: int) -> Vector:
     return a[at], a[at + 1], a[at + 2], a[at + 3], a[at + 4], a[at + 5], a[at + 6], a[at + 7]
 
 
 @routine
-def store8(a: Array, at: int, octet: Octet) -> None:
-    a[at], a[at + 1], a[at + 2], a[at + 3], a[at + 4], a[at + 5], a[at + 6], a[at + 7] = octet
+def store(a: Array, at: int, vector: Vector) -> None:
+    a[at], a[at + 1], a[at + 2], a[at + 3], a[at + 4], a[at + 5], a[at + 6], a[at + 7] = vector
 
 
 @routine
-def fma8(scale: Float, octet: Octet, total: Octet) -> Octet:
+def fma_each(scale: Float, vector: Vector, total: Vector) -> Vector:
     return (
-        fma(scale, octet[0], total[0]),
-        fma(scale, octet[1], total[1]),
-        fma(scale, octet[2], total[2]),
-        fma(scale, octet[3], total[3]),
-        fma(scale, octet[4], total[4]),
-        fma(scale, octet[5], total[5]),
-        fma(scale, octet[6], total[6]),
-        fma(scale, octet[7], total[7]),
+        fma(scale, vector[0], total[0]),
+        fma(scale, vector[1], total[1]),
+        fma(scale, vector[2], total[2]),
+        fma(scale, vector[3], total[3]),
+        fma(scale, vector[4], total[4]),
+        fma(scale, vector[5], total[5]),
+        fma(scale, vector[6], total[6]),
+        fma(scale, vector[7], total[7]),
     )

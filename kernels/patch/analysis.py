@@ -7,7 +7,7 @@ import numpy as np
 from eigenpress.kernels.device import Array, namespace_of
 from eigenpress.kernels.lanes import Scratch, lanes, loose, routine
 from eigenpress.kernels.lanes.memory import aligned
-from eigenpress.kernels.lanes.primitives import Float, rough_log2
+from eigenpress.kernels.lanes.primitives import Float, rough_log2, widest_zero, zero8
 from eigenpress.kernels.patch.geometry import (
     CELL_AREA,
     CELLS,
@@ -106,7 +106,19 @@ def _split_tile(
     total = np.float32(0)
     for quarter in range(4):
         top, left, at = (quarter >> 1) * 16, (quarter & 1) * 16, quarter * 4 * CELL_AREA
-        change_basis(quarters, at, 16, samples, top * TILE + left, TILE, matrices, 1, 16, half_done)
+        change_basis(
+            quarters,
+            at,
+            16,
+            samples,
+            top * TILE + left,
+            TILE,
+            matrices,
+            1,
+            16,
+            half_done,
+            widest_zero(),
+        )
         costs[quarter] = _cost(
             quarters, at, 4 * CELL_AREA, weight, min(room[0] - top, room[1] - left)
         )
@@ -122,7 +134,9 @@ def _split_tile(
             finer = np.float32(0)
             for cell in range(4):
                 y, x, to = top + (cell >> 1) * 8, left + (cell & 1) * 8, cell * CELL_AREA
-                change_basis(eighths, to, 8, samples, y * TILE + x, TILE, matrices, 0, 8, half_done)
+                change_basis(
+                    eighths, to, 8, samples, y * TILE + x, TILE, matrices, 0, 8, half_done, zero8()
+                )
                 finer += _cost(eighths, to, CELL_AREA, weight, min(room[0] - y, room[1] - x))
             if finer < costs[quarter]:
                 copy(quarters, quarter * 4 * CELL_AREA, eighths, 0, 4 * CELL_AREA)
@@ -210,7 +224,7 @@ def _analyse_tile(
 
     for y in range(TILE):
         copy(samples, y * TILE, plane, (first_row * TILE + top + y) * stride + left, TILE)
-    change_basis(whole, 0, TILE, samples, 0, TILE, matrices, 2, TILE, half_done)
+    change_basis(whole, 0, TILE, samples, 0, TILE, matrices, 2, TILE, half_done, widest_zero())
     split, cost = 0, _cost(whole, 0, TILE_AREA, weight, 0)
     if cost >= _TOO_CHEAP_TILE:
         room = height - top, width - left

@@ -6,6 +6,7 @@ a tile's split changes nothing outside it.
 
 from eigenpress.kernels.device import Array
 from eigenpress.kernels.lanes import lanes, routine
+from eigenpress.kernels.lanes.primitives import widest_zero, width_of, zero8
 from eigenpress.kernels.patch.geometry import TILE
 from eigenpress.kernels.patch.products import LAP_LEFT, LAP_RIGHT, multiply_block
 
@@ -15,15 +16,20 @@ REACH = 4
 
 @routine
 def _lap_level_border(plane: Array, at: int, stride: int, length: int, matrices: Array) -> None:
-    for block in range(at - REACH * stride, at - REACH * stride + length, 8):
-        multiply_block(plane, block, stride, matrices, LAP_LEFT, 8, plane, block, stride, 8, 0)
+    zero = widest_zero()
+    for block in range(at - REACH * stride, at - REACH * stride + length, width_of(zero)):
+        multiply_block(
+            plane, block, stride, matrices, LAP_LEFT, 8, plane, block, stride, 8, zero, 0
+        )
 
 
 @routine
 def _lap_upright_border(plane: Array, at: int, stride: int, length: int, matrices: Array) -> None:
     for eighth in range(length >> 3):
         block = at - REACH + 8 * eighth * stride
-        multiply_block(plane, block, stride, plane, block, stride, matrices, LAP_RIGHT, 8, 8, 0)
+        multiply_block(
+            plane, block, stride, plane, block, stride, matrices, LAP_RIGHT, 8, 8, zero8(), 0
+        )
 
 
 @routine

@@ -5,6 +5,7 @@ import numpy as np
 from eigenpress.kernels.device import Array, namespace_of
 from eigenpress.kernels.lanes import Scratch, lanes
 from eigenpress.kernels.lanes.memory import aligned
+from eigenpress.kernels.lanes.primitives import widest_zero, zero8
 from eigenpress.kernels.patch.geometry import (
     CELLS,
     TILE,
@@ -78,11 +79,15 @@ def _synthesise_tile(
         to = corner + 8 * (cell_row(cell) * stride + cell_column(cell))
         # With the level as a constant, each case compiles to loops of its own.
         if level == 0:
-            change_basis(plane, to, stride, patch, 0, TILE, matrices, 0, extent, half_done)
+            change_basis(plane, to, stride, patch, 0, TILE, matrices, 0, extent, half_done, zero8())
         elif level == 1:
-            change_basis(plane, to, stride, patch, 0, TILE, matrices, 1, extent, half_done)
+            change_basis(
+                plane, to, stride, patch, 0, TILE, matrices, 1, extent, half_done, widest_zero()
+            )
         else:
-            change_basis(plane, to, stride, patch, 0, TILE, matrices, 2, extent, half_done)
+            change_basis(
+                plane, to, stride, patch, 0, TILE, matrices, 2, extent, half_done, widest_zero()
+            )
         for index in range(extent * TILE):
             patch[index] = 0
         at += rank

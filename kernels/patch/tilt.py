@@ -10,7 +10,7 @@ import numpy as np
 
 from eigenpress.kernels.device import Array, namespace_of
 from eigenpress.kernels.lanes import Scratch, lanes, loose, routine
-from eigenpress.kernels.lanes.primitives import Float, fma, fma8, load8, store8, zero8
+from eigenpress.kernels.lanes.primitives import Float, fma, fma_each, load, store, zero8
 from eigenpress.kernels.patch.geometry import TILE, TILE_AREA, Grid, tile_corner
 
 TILTED_PLANES = 3
@@ -66,13 +66,13 @@ def untilt_tiles(planes: Array, tilts: Array, grid: Grid, rows: range) -> None:
 @routine
 def _turn(planes: Array, corner: int, stride: int, rotation: Array, spare: Array) -> None:
     for plane in range(TILTED_PLANES):
-        total = zero8()
+        total = zero8()  # The format fixes the order of this sum, and so the width.
         for y in range(corner, corner + TILE * stride, stride):
-            row = load8(planes[plane], y)
+            row = load(total, planes[plane], y)
             for x in range(8, TILE, 8):
-                row = fma8(np.float32(1), load8(planes[plane], y + x), row)
-            total = fma8(np.float32(1), row, total)
-        store8(spare, 0, total)
+                row = fma_each(np.float32(1), load(total, planes[plane], y + x), row)
+            total = fma_each(np.float32(1), row, total)
+        store(spare, 0, total)
         mean = np.float32(0)
         for at in range(8):
             mean = fma(spare[at], np.float32(1 / TILE_AREA), mean)

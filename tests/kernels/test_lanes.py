@@ -6,10 +6,12 @@ from eigenpress.kernels.lanes.primitives import (
     bit_length,
     cast_like,
     fma,
-    fma8,
-    load8,
+    fma_each,
+    load,
     rough_log2,
-    store8,
+    store,
+    widest_zero,
+    width_of,
     zero8,
 )
 
@@ -17,8 +19,8 @@ from eigenpress.kernels.lanes.primitives import (
 @lanes(grain=1)
 def _use_primitives(lane, numbers, floats, wholes, spare):
     size = abs(numbers[lane, 0])
-    store8(spare, 0, fma8(size, load8(numbers[lane], 1), zero8()))
-    store8(floats[lane], 0, fma8(size, load8(numbers[lane], 2), load8(spare, 0)))
+    store(spare, 0, fma_each(size, load(zero8(), numbers[lane], 1), zero8()))
+    store(floats[lane], 0, fma_each(size, load(zero8(), numbers[lane], 2), load(zero8(), spare, 0)))
     floats[lane, 8] = fma(numbers[lane, 0], numbers[lane, 1], numbers[lane, 2])
     floats[lane, 9] = rough_log2(size)
     wholes[lane, 0] = bit_length(int(size))
@@ -59,3 +61,18 @@ def test_a_loop_gets_any_view_and_any_kind_of_number(view, factor, offset, negat
     out = np.empty(numbers.shape)
     _scale_row(len(numbers), numbers, factor, offset, negate, out)
     np.testing.assert_array_equal(out, (numbers * factor + offset) * (-1 if negate else 1))
+
+
+@lanes(grain=1)
+def _add_scaled(lane, numbers, out):
+    zero = widest_zero()
+    for at in range(0, numbers.shape[1], width_of(zero)):
+        ahead = load(zero, numbers[lane], at)
+        store(out[lane], at, fma_each(np.float32(3), ahead, load(zero, out[lane], at)))
+
+
+def test_the_widest_vectors_cover_a_row_once():
+    numbers = np.arange(2 * 48, dtype=np.float32).reshape(2, 48)
+    out = np.ones_like(numbers)
+    _add_scaled(2, numbers, out)
+    np.testing.assert_array_equal(out, 3 * numbers + 1)
