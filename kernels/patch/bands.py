@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,14 +21,14 @@ from eigenpress.kernels.patch.synthesis import synthesise
 from eigenpress.kernels.patch.tilt import untilt_tiles
 
 # A band of one image should fit a CPU's last cache, yet be tall beside the row that it shares.
-_BAND_SAMPLES = 2**22
-_FEWEST_BAND_ROWS = 8
+_BAND_SAMPLES = 2**20
+_FEWEST_BAND_ROWS = 6
 # An image's levels, and the components that are kept beside them, are this many numbers at most.
 # The other components are worked out again each time they are needed.
 _MOST_NUMBERS_HELD = 340_000_000
 # The rows at the top of a band that still depend on the band above.
 _UNSETTLED_ROWS = 8
-_FILTER_FIT_PIXELS = 2**17
+_FILTER_FIT_PIXELS = 2**16
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class Transform:
 
 def bands_of(grid: Grid) -> list[range]:
     rows = max(_BAND_SAMPLES // (grid.row_tiles * TILE_AREA), _FEWEST_BAND_ROWS)
-    return [range(top, min(top + rows, grid.down)) for top in range(0, grid.down, rows)]
+    count = max(1, round(grid.down / rows))
+    return [range(*ends) for ends in pairwise(grid.down * n // count for n in range(count + 1))]
 
 
 class Components:

@@ -52,7 +52,7 @@ def _spread(row: Array, start: int, count: int, channels: int, means: Array, run
             run[channel * _RUN_STRIDE + x] = sample - means[channel]
 
 
-@lanes(grain=512)
+@lanes(grain=64)
 def _to_plane_row(
     lane: int,
     pixels: Array,
@@ -113,7 +113,7 @@ def _interleave(row: Array, start: int, count: int, channels: int, run: Array) -
             row[at] = cast_like(run[channel * _RUN_STRIDE + x], row[at])
 
 
-@lanes(grain=512)
+@lanes(grain=64)
 def _to_pixel_row(
     lane: int,
     planes: Array,

@@ -8,8 +8,10 @@ import numpy as np
 
 from eigenpress.kernels.device import Array, namespace_of
 from eigenpress.kernels.lanes import lanes, routine
+from eigenpress.kernels.lanes.memory import aligned
 from eigenpress.kernels.lanes.primitives import Float, fma
 from eigenpress.kernels.patch.geometry import TILE
+from eigenpress.kernels.patch.products import copy
 
 FILTERED_PLANES = 3
 TAP_ONE = 2**9
@@ -31,9 +33,9 @@ def apply_filter(planes: Array, taps: Array, steps: Array) -> Array:
     """Filter (items, planes, rows, stride) with (items, filtered planes, TAPS), but for a rim."""
     xp = namespace_of(planes)
     items, count, rows, stride = planes.shape
-    filtered = planes.copy()
+    filtered = aligned(xp, planes.shape, np.float32)
     _filter_row(
-        items * taps.shape[1] * (rows - 2 * REACH), planes.reshape(items, count, -1), stride,
+        items * count * rows, planes.reshape(items, count, -1), stride,
         xp.asarray(_TAPS), taps, steps, filtered.reshape(items, count, -1),
     )  # fmt: skip
     return filtered
@@ -69,10 +71,12 @@ def _term(plane: Array, at: int, away: int, clip: Float) -> Float:
 def _filter_row(
     lane: int, planes: Array, stride: int, shapes: Array, taps: Array, steps: Array, out: Array
 ) -> None:
-    rows = planes.shape[2] // stride - 2 * REACH
-    item, plane = lane // rows // taps.shape[1], lane // rows % taps.shape[1]
-    first = (lane % rows + REACH) * stride + REACH
-    row = out[item, plane]
+    rows = planes.shape[2] // stride
+    item, plane, y = lane // rows // planes.shape[1], lane // rows % planes.shape[1], lane % rows
+    row, first = out[item, plane], y * stride + REACH
+    copy(row, y * stride, planes[item, plane], y * stride, stride - stride % TILE)
+    if plane >= taps.shape[1] or y < REACH or y >= rows - REACH:
+        return
     for tap in range(shapes.shape[0]):
         source = planes[item, 0 if shapes[tap, 3] else plane]
         away = int(shapes[tap, 0]) * stride + int(shapes[tap, 1])

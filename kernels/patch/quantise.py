@@ -124,7 +124,7 @@ def _tally(
     return int(rank), error, bits + _BITS_A_RANK * np.float32(rank)
 
 
-@lanes(grain=1024)
+@lanes(grain=256)
 def _quantise_tile(
     lane: int,
     all_components: Array,

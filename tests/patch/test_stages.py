@@ -5,12 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from eigenpress.codec.patch import refine
 from eigenpress.kernels.device import to_host
 from eigenpress.kernels.patch import bands
 from eigenpress.kernels.patch.basis import built_in_basis
 from eigenpress.kernels.patch.coding import Coding, read_levels, write_levels
 from eigenpress.kernels.patch.geometry import Grid
 from eigenpress.kernels.patch.model import built_in_model
+from eigenpress.kernels.patch.post_filter import TAPS
 from eigenpress.kernels.patch.trellis import TRELLIS_STEP
 from tests.codec.pictures import photo, screenshot
 
@@ -90,3 +92,16 @@ def test_the_trellis_is_closer_than_rounding_at_the_same_size():
         bits = 8 * len(write_levels(levels, coding)[0]) / noise.size
         worth.append(-10 * np.log10(np.square(decoded - noise).mean()) - 6.02 * bits)
     assert 0.7 < worth[1] - worth[0] < 1.2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_only_the_taps_that_pay_are_kept_and_they_are_fitted_together(seed):
+    rng = np.random.default_rng(seed)
+    terms = rng.normal(size=(2, 3, TAPS, 4000)) + rng.normal(size=(2, 3, 1, 4000)) / 2
+    true = np.where(rng.random((2, 3, TAPS)) < 0.2, rng.uniform(0.5, 1, (2, 3, TAPS)), 0)
+    true[1, 2] = 0
+    errors = true[..., None, :] @ terms + rng.normal(size=(2, 3, 1, 4000))
+    grams, wanted = (terms @ each.swapaxes(-1, -2) for each in (terms, errors))
+    taps = refine._taps_that_pay(grams, wanted, np.full((2, 1), 150.0))[..., 0]
+    np.testing.assert_array_equal(taps != 0, true != 0)
+    np.testing.assert_allclose(taps, true, atol=0.07)

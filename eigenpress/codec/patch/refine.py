@@ -19,6 +19,8 @@ from eigenpress.kernels.svd import principal_axes
 
 # Below this many bits promised for each bit stored, an own basis is not worth a trial.
 _LEAST_PROMISE = 2.0
+# Each tap costs the decoder a pass over a plane, so it must remove this share of the error.
+_LEAST_GAIN_A_TAP = 2.5e-4
 
 
 def with_own_bases(
@@ -62,7 +64,9 @@ def with_filters(
     equations = to_host(filter_equations(working, forward, levels, steps, back.matrices, grid))
     grams, wanted = equations[..., :TAPS, :TAPS], equations[..., :TAPS, TAPS:]
     ridge = (1e-5 * np.trace(grams, axis1=-2, axis2=-1) + 1e-20)[..., None, None] * np.eye(TAPS)
-    taps = np.rint(np.linalg.solve(grams + ridge, wanted).clip(-4, 4) * TAP_ONE) / TAP_ONE
+    errors = equations[..., TAPS, TAPS].sum(1, keepdims=True)
+    taps = _taps_that_pay(grams + ridge, wanted, _LEAST_GAIN_A_TAP * errors)
+    taps = np.rint(taps.clip(-4, 4) * TAP_ONE) / TAP_ONE
     removed = (taps * (2 * wanted - grams @ taps)).sum((-2, -1))
     filtered = []
     for header, numbers, gains in zip(
@@ -74,3 +78,21 @@ def with_filters(
         gains *= numbers.any(1) * pays
         filtered.append(replace(header, taps=numbers if pays else None))
     return filtered, removed.sum(1)
+
+
+def _taps_that_pay(grams: NDArray[Any], wanted: NDArray[Any], least: NDArray[Any]) -> NDArray[Any]:
+    """Least squares, with taps chosen one by one while the best removes `least` more error."""
+    chosen = np.zeros(grams.shape[:-1], bool)
+    # What the chosen taps leave unexplained, of the other taps and of the error.
+    left = np.concatenate([grams, wanted], axis=-1)
+    for _ in range(TAPS):
+        own = np.where(chosen, np.inf, left.diagonal(axis1=-2, axis2=-1))
+        gains = left[..., TAPS] ** 2 / own
+        best = (np.arange(TAPS) == gains.argmax(-1)[..., None]) & (gains > least[..., None])
+        if not best.any():
+            break
+        row = best[..., None, :] @ left
+        left -= row[..., :TAPS].swapaxes(-1, -2) * row * (best / own).sum(-1)[..., None, None]
+        chosen |= best
+    both = chosen[..., None] & chosen[..., None, :]
+    return np.linalg.solve(np.where(both, grams, np.eye(TAPS)), wanted * chosen[..., None])
