@@ -13,6 +13,7 @@ from benchmarks.photo_codecs import PEERS, Codec, ours
 from benchmarks.sweep import SPANS, Sweeper
 
 TIMED_PSNR = 38
+ROUNDS = 4
 METRIC_NAMES = {"psnr": "RGB PSNR (dB)", "ssimulacra2": "SSIMULACRA2"}
 
 Curves = dict[str, list[Curve]]
@@ -48,17 +49,7 @@ def print_sizes(curves: Curves, own: Sequence[Codec], metric: str) -> None:
 
 def print_speeds(codecs: Sequence[Codec], images: dict[str, Pixels], sweeper: Sweeper) -> None:
     megapixels = sum(pixels.shape[0] * pixels.shape[1] for pixels in images.values()) / 1e6
-    seconds = np.zeros((len(codecs), 2))
-    for name, pixels in images.items():
-        for row, codec in enumerate(codecs):
-            setting = float(TIMED_PSNR)
-            if codec in PEERS:
-                points = sweeper.sweep(codec, name, pixels, "psnr")
-                setting = min(points, key=lambda each: abs(points[each]["psnr"] - TIMED_PSNR))
-            files: list[bytes] = []
-            encode = partial(_keep, files, codec, pixels, setting)
-            seconds[row, 0] += common.best_seconds(encode)
-            seconds[row, 1] += common.best_seconds(partial(codec.decode, files[0]), 0.05)
+    seconds = sum(_seconds(codecs, name, pixels, sweeper) for name, pixels in images.items())
     print_table(
         f"Megapixels a second on one core, near {TIMED_PSNR} dB. Eigenpress meets the target; a "
         f"peer makes one pass. In brackets: how many times as fast {codecs[0].name} is.",
@@ -74,6 +65,24 @@ def print_speeds(codecs: Sequence[Codec], images: dict[str, Pixels], sweeper: Sw
             for codec, times in zip(codecs, seconds, strict=True)
         ],
     )
+
+
+def _seconds(codecs: Sequence[Codec], name: str, pixels: Pixels, sweeper: Sweeper) -> Pixels:
+    """Each codec's best times to encode and decode. They take turns, to share any slow spell."""
+    settings = []
+    for codec in codecs:
+        if codec in PEERS:
+            points = sweeper.sweep(codec, name, pixels, "psnr")
+            settings.append(min(points, key=lambda each: abs(points[each]["psnr"] - TIMED_PSNR)))
+        else:
+            settings.append(TIMED_PSNR)
+    seconds = np.empty((ROUNDS, len(codecs), 2))
+    for times in seconds:
+        for row, (codec, setting) in enumerate(zip(codecs, settings, strict=True)):
+            files: list[bytes] = []
+            times[row, 0] = common.best_seconds(partial(_keep, files, codec, pixels, setting), 0.05)
+            times[row, 1] = common.best_seconds(partial(codec.decode, files[0]), 0.02)
+    return seconds.min(0)
 
 
 def _keep(files: list[bytes], codec: Codec, pixels: Pixels, setting: float) -> None:
