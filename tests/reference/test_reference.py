@@ -1,6 +1,6 @@
-"""A second decoder, written from docs/format-patch.md alone, gives the samples' exact pixels.
+"""A second decoder, written from the format's pages alone, gives the samples' exact pixels.
 
-It shares only the two table files with the product, so it fails if the page and the product part.
+It shares only the two table files with the product, so it fails if the pages and the product part.
 """
 
 import json
@@ -9,8 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from eigenpress.codec.exact import indices
+from tests.codec.pictures import screenshot
 from tests.reference.arithmetic import fma
 from tests.reference.container import patch_pages
+from tests.reference.indexed import decode_indices
 from tests.reference.payload import decode
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -29,6 +32,13 @@ def test_the_page_is_enough_to_decode_a_sample(path):
     decided = np.isfinite(expected) & (expected != details["nodata"])
     assert decided.mean() > 0.9
     np.testing.assert_array_equal(found[decided], expected[decided], strict=True)
+
+
+@pytest.mark.parametrize(("count", "width"), [(2, 97), (5, 32), (37, 70), (256, 33)])
+def test_the_page_is_enough_to_read_colour_indices(count, width):
+    grid = (screenshot(60, 120)[:, :width, 0].astype(int) * count // 256).astype(np.uint8)
+    stream = indices.encode(grid, count)
+    np.testing.assert_array_equal(decode_indices(stream, *grid.shape, count), grid)
 
 
 def test_fma_rounds_once():

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenpress.codec.exact import mixing
+from eigenpress.codec.exact import indices
 from eigenpress.codec.exact.runs import Runs
 from eigenpress.codec.wire import read_rest, read_samples
 from eigenpress.kernels.entropy.fields import FieldReader, damaged, varints
@@ -27,7 +27,7 @@ def encode(strip: NDArray[Any], most_colours: int) -> tuple[int, bytes] | None:
         return None
     # By brightness, so that the leading bits of an index mean something.
     order = np.argsort(runs.colours.sum(1), kind="stable")
-    stream = mixing.encode(runs.painted(np.argsort(order)).reshape(height, width), count)
+    stream = indices.encode(runs.painted(np.argsort(order)).reshape(height, width), count)
     if stream is None:
         return None
     return count, varints([count]) + runs.colours[order].tobytes() + stream
@@ -39,4 +39,4 @@ def decode(body: bytes, shape: tuple[int, int, int], dtype: np.dtype[Any]) -> ND
     if dtype != np.uint8:
         raise damaged("a table of colours does not fit its pixels")
     table = read_samples(reader, count * channels, dtype).reshape(count, channels)
-    return table.take(mixing.decode(read_rest(reader), shape[:2], count), axis=0)
+    return table.take(indices.decode(read_rest(reader), shape[:2], count), axis=0)

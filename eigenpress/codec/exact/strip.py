@@ -54,7 +54,7 @@ def _candidates(strip: NDArray[Any], care: Care) -> Iterator[tuple[int, bytes]]:
         if found := indexed.encode(strip, care.indexed_colours):
             colours, body = found
             yield _INDEXED, body
-            if colours <= care.sure_colours:
+            if colours <= care.sure_colours and math.prod(strip.shape[:2]) >= care.sure_pixels:
                 return
         if webp.fits(strip.shape, strip.dtype):
             yield _WEBP, webp.encode(strip, care)
