@@ -23,6 +23,8 @@ _GRAPHICS_NOVELTY = 0.3
 # exact for graphics, for a smooth photo, and for any photo whose lossy page comes near it.
 _LEAST_WITH_A_PALETTE, _LEAST_FOR_GRAPHICS = 0.04, 0.12
 _LEAST_IN_A_BUDGET, _LEAST_FOR_PHOTOS = 0.2, 0.4
+# The forecast knows nothing of splits or flat patches. The training graphics took 37–100% of it.
+_LEAST_OF_A_FORECAST = 0.3
 _TABLE_BYTES = 500
 _TINY_PIXELS = 64
 _TRIAL_BAND, _TRIAL_SHARE, _TRIAL_SLACK = 8, 16, 1.1
@@ -58,7 +60,7 @@ def novelty(pixels: Array) -> NDArray[Any]:
     return np.asarray(to_host(new.sum((1, 2, 3))) / math.prod(new.shape[1:]))
 
 
-def exact_may_win(order: Order, lossy_bytes: int, novel: float, options: Options) -> bool:
+def exact_may_win(order: Order, lossy_bytes: float, novel: float, options: Options) -> bool:
     """Whether an exact page might be smaller than the lossy one, or within the budget."""
     pixels, budget = order.picture.pixels, order.budget or 0
     if math.prod(pixels.shape[:3]) <= _TINY_PIXELS or goals.is_lossless(order.picture, options):
@@ -87,7 +89,12 @@ def passes_its_trial(samples: NDArray[Any], to_beat: float, novel: float) -> boo
     return bool(estimate <= _TRIAL_SLACK * to_beat)
 
 
-def palette_may_win(order: Order, lossy_bytes: int, novel: float, options: Options) -> bool:
+def least_for(forecast_bytes: float) -> float:
+    """The least that a `patch` page of graphics comes to."""
+    return _LEAST_OF_A_FORECAST * forecast_bytes
+
+
+def palette_may_win(order: Order, lossy_bytes: float, novel: float, options: Options) -> bool:
     picture, pixels = order.picture, order.picture.pixels
     return bool(
         novel < _GRAPHICS_NOVELTY

@@ -1,6 +1,6 @@
 """Runs a lossy method on a batch, and holds it to its goals on the pixels that it decodes to."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -45,11 +45,18 @@ class LossyCoder:
             self._filled = scene.colour.copy() if scene.colour is scene.pixels else scene.colour
             holes.fill(self._filled, scene.counted, fallback)
 
-    def run(self) -> dict[int, Outcome]:
+    def forecast_bytes(self, images: Iterable[int]) -> dict[int, float]:
+        """A rough size for those of them that the method would code, without coding any."""
+        if not (asked := self._worth_asking(self._goals(images))):
+            return {}
+        sizes = lossy_section.method_named(self._method).forecast_bytes(self._batch(asked))
+        return dict(zip(asked, sizes, strict=True))
+
+    def run(self, leaving: Collection[int] = ()) -> dict[int, Outcome]:
         """The outcomes by position. An image is left out if the method cannot meet its target."""
         scene = self._scene
-        wanted = {i: self._goal(i) for i in range(len(self._orders)) if scene.suits_arithmetic(i)}
-        asked = {i: goal for i, goal in wanted.items() if self._is_worth_asking(goal)}
+        wanted = self._goals(i for i in range(len(self._orders)) if i not in leaving)
+        asked = self._worth_asking(wanted)
         outcomes: dict[int, Outcome] = {}
         for _ in range(_TRIES):
             tried = self._attempt(asked)
@@ -61,6 +68,12 @@ class LossyCoder:
             smallest = {i: goals.loosest_goal(scene, i) for i in wanted if i not in outcomes}
             outcomes |= {i: self._outcome(i, *got) for i, got in self._attempt(smallest).items()}
         return dict(sorted(outcomes.items()))
+
+    def _goals(self, images: Iterable[int]) -> dict[int, Goal]:
+        return {i: self._goal(i) for i in images if self._scene.suits_arithmetic(i)}
+
+    def _worth_asking(self, wanted: dict[int, Goal]) -> dict[int, Goal]:
+        return {i: goal for i, goal in wanted.items() if self._is_worth_asking(goal)}
 
     def _goal(self, image: int) -> Goal:
         order = self._orders[image]
@@ -95,17 +108,19 @@ class LossyCoder:
             pages.append(page)
         return pages
 
-    def _attempt(self, asked: dict[int, Goal]) -> dict[int, tuple[Coded, ErrorSums]]:
-        if not asked:
-            return {}
-        scene = self._scene
-        batch = Batch(
+    def _batch(self, asked: dict[int, Goal]) -> Batch:
+        return Batch(
             pixels=rows_of(self._filled, list(asked)),
-            counted=_some(scene.counted, list(asked)),
+            counted=_some(self._scene.counted, list(asked)),
             layouts=[self._layouts[i] for i in asked],
             goals=list(asked.values()),
             effort=self._options.effort,
         )
+
+    def _attempt(self, asked: dict[int, Goal]) -> dict[int, tuple[Coded, ErrorSums]]:
+        if not asked:
+            return {}
+        scene, batch = self._scene, self._batch(asked)
         try:
             answers = zip(
                 asked, lossy_section.method_named(self._method).encode(batch), strict=True

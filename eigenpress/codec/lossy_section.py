@@ -16,7 +16,7 @@ _HAS_BOUNDS = 0x80
 
 
 def method_named(name: str) -> ModuleType:
-    """The method's module. It is imported only now, since that loads the compiler."""
+    """The method's module. It is imported only now, since a run seldom needs all of them."""
     return importlib.import_module(f"eigenpress.codec.{name}")
 
 

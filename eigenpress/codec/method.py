@@ -6,6 +6,7 @@ A method is a module with two functions:
     decode(payload: bytes, layout: Layout, xp: ModuleType, frames: range) -> Array
 
 `decode` gives (len(frames), height, width, channels) and raises `FormatError` on a bad payload.
+`patch`, which `auto` weighs against others, also has `forecast_bytes(batch: Batch) -> list[float]`.
 """
 
 from dataclasses import dataclass

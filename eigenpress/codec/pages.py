@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenpress.codec import auto, goals
 from eigenpress.codec.lossy import LossyCoder
-from eigenpress.codec.rivals import better_outcomes
+from eigenpress.codec.rivals import Rivals
 from eigenpress.codec.survey import Survey, survey
 from eigenpress.codec.work import Order, Outcome
 from eigenpress.errors import EigenpressError, LimitError, TargetError
@@ -63,11 +63,14 @@ def _encode_batch(
     pixels = device.stack([order.picture.pixels for order in orders])
     scene = survey(pixels, like, keep_hidden=goals.is_lossless(like, options))
     outcomes: dict[int, Outcome] = {}
+    rivals = Rivals(orders, scene, options)
     if method != "exact":
-        outcomes = LossyCoder(orders, scene, method, options, device).run()
+        coder = LossyCoder(orders, scene, method, options, device)
+        outcomes = coder.run(leaving=rivals.sure_to_beat(coder))
+        del coder  # It may hold a copy of the pixels.
     if device.is_gpu and namespace_of(like.pixels) is np and outcomes:
         _bring_home(outcomes, scene)
-    outcomes |= better_outcomes(orders, scene, outcomes, options)
+    outcomes |= rivals.better_than(outcomes)
     unfit = TargetError("its values are too large or too close together for a truncated SVD")
     return [outcomes.get(i, unfit) for i in range(len(orders))]
 

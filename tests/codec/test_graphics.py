@@ -4,9 +4,10 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import eigenpress
+from eigenpress.codec import patch
 from tests.codec.pictures import photo, round_trip, screenshot, with_alpha
 
 
@@ -27,6 +28,7 @@ SCREENS = {
     "grey": screenshot()[..., 0],
     "alpha": with_alpha(screenshot()),
     "photo": with_a_photo(),
+    "two colours": np.where(screenshot(1000, 320) > 127, 255, 0).astype("u1"),
     "tiled": np.tile(screenshot(60, 120), (6, 5, 1)),
 }
 
@@ -50,3 +52,17 @@ def test_a_palette_keeps_fills_gradients_and_a_small_icon():
     assert not errors[:20].any()
     assert errors[44:196, 250:310].max() <= 2
     assert errors[220:223, 300:303].max() <= 30
+
+
+def test_plain_text_skips_the_patch_method_and_photos_beside_it_do_not(monkeypatch):
+    page, rng = Image.new("RGB", (320, 240), "white"), np.random.default_rng(0)
+    lines = ("".join(map(chr, rng.integers(33, 127, 40))) for _ in range(14))
+    ImageDraw.Draw(page).text((8, 8), "\n".join(lines), fill="black")
+    text, picture = np.array(page), photo(240, 320)
+    by_patch = len(eigenpress.compress(text, psnr=38, method="patch").data)
+    coded, encode = [], patch.encode
+    monkeypatch.setattr(patch, "encode", lambda b: coded.append(len(b.pixels)) or encode(b))
+    results = list(eigenpress.compress_many([picture, text, picture], psnr=38))
+    assert [each.report.method for each in results] == ["patch", "palette", "patch"]
+    assert coded == [2]
+    assert len(results[1].data) < by_patch

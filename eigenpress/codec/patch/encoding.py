@@ -10,7 +10,7 @@ from eigenpress.codec.patch.aims import Aim
 from eigenpress.codec.patch.corrections import correct, correction_steps
 from eigenpress.codec.patch.domain import Domain, why_unfit
 from eigenpress.codec.patch.encoder import encode_stack
-from eigenpress.codec.patch.forecast import Forecast, at_step, step_for
+from eigenpress.codec.patch.forecast import Forecast, at_step, at_steps, step_for
 from eigenpress.codec.patch.outlook import look_over
 from eigenpress.codec.patch.payload import Frame, Payload
 from eigenpress.codec.patch.sharing import Sharing, find_sharing
@@ -35,6 +35,14 @@ def encode(batch: Batch) -> list[Coded | TargetError]:
         ]
     items = (slice(at, at + layout.frames) for at in range(0, len(stack.pixels), layout.frames))
     return [_encode_together(stack.take(item), layout) for item in items]
+
+
+def forecast_bytes(batch: Batch) -> list[float]:
+    """For stills, from a sample of their patches."""
+    stack = _stack_of(batch)
+    whole = look_over(stack.domain.to_working(stack.pixels)).whole
+    steps, _ = stack.aim.first_steps(whole, stack.domain, stack.samples)
+    return list((at_steps(whole.bits, steps) / 8).tolist())
 
 
 def _stack_of(batch: Batch) -> Stack:
