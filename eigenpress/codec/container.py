@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Final
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from eigenpress.container_names import MAGIC
 from eigenpress.errors import FormatError, NewerFormatError
-from eigenpress.kernels.entropy.fields import FieldReader, damaged, sized, varints
+from eigenpress.kernels.entropy.fields import FieldReader, damaged, varints
 from eigenpress.limits import Limits
 from eigenpress.picture import Mode
 
@@ -67,14 +67,20 @@ class Page:
     def raw_bytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
-    def to_bytes(self) -> bytes:
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.pieces()))
+
+    def pieces(self) -> Iterator[bytes]:
+        """Its bytes, in order. The sections are not copied, since they may be very large."""
         kinds = (_MODES.index(self.mode), _DTYPES.index(self.dtype), self.bit_depth)
-        sections = {HEADER: varints([*self.shape, *kinds]), **self.sections}
-        return b"".join(bytes([tag]) + sized(body) for tag, body in sections.items())
+        for tag, body in {HEADER: varints([*self.shape, *kinds]), **self.sections}.items():
+            yield bytes([tag]) + varints([len(body)])
+            yield body
 
 
 def write(pages: Iterable[Page]) -> bytes:
-    return seal(b"".join([MAGIC, bytes([VERSION]), *(page.to_bytes() for page in pages)]))
+    return seal(b"".join([MAGIC, bytes([VERSION]), *(p for page in pages for p in page.pieces())]))
 
 
 def seal(contents: bytes) -> bytes:

@@ -70,7 +70,7 @@ def _plan(inputs: Sequence[Input], positions: list[int], options: Options) -> _F
     if budget is None:
         return _File(positions, orders, None)
     budget *= len(members)
-    floors = [len(order.blank.to_bytes()) for order in orders]
+    floors = [order.blank.size for order in orders]
     return _File(positions, _with_budgets(orders, floors, budget), budget)
 
 

@@ -81,7 +81,7 @@ class LossyCoder:
             return Goal(max_error=0)
         if order.budget is None:
             return goals.error_goal(self._options, self._scene, image, self._peaks[image])
-        room = order.budget - len(self._pages[image].to_bytes())
+        room = order.budget - self._pages[image].size
         return Goal(payload_bytes=room - (len(varints([max(0, room) + 20])) - 1))
 
     def _is_worth_asking(self, goal: Goal) -> bool:

@@ -58,4 +58,4 @@ class Outcome:
 
     @property
     def size(self) -> int:
-        return len(self.page.to_bytes())
+        return self.page.size
