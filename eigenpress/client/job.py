@@ -12,7 +12,7 @@ from eigenpress.client import upload
 from eigenpress.client.connection import Connection
 from eigenpress.client.download import download
 from eigenpress.client.folder import Folder
-from eigenpress.errors import JobNotFoundError, ServiceError
+from eigenpress.errors import JobNotFoundError, JobStateError, ServiceError
 from eigenpress.images.sources import StrPath, walk
 from eigenpress.options import Options
 from eigenpress.report import Report, Status
@@ -78,7 +78,14 @@ class Job:
 
     def retry(self) -> Self:
         """Run the failed and cancelled images again."""
-        return self._ask("POST", f"{self._path}/retry")
+        had_ended = self.refresh()._has_ended()
+        try:
+            return self._ask("POST", f"{self._path}/retry")
+        except JobStateError:
+            # If it runs again now, the answer to an earlier try was lost.
+            if not had_ended or self.refresh()._has_ended():
+                raise
+            return self
 
     def delete(self) -> None:
         """Remove the job and all that the service stores for it."""

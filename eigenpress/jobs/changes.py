@@ -100,7 +100,10 @@ def delete(ledger: Ledger) -> None:
         busy = store.names(keys["claims"], limit=1)
         purge(store, keys)
     except StoreFullError:
-        # Deleting is how room is made, so it must do without a tombstone.
+        # Deleting is how room is made, so it must do without a tombstone. The images go while the
+        # job can still be found, so that a delete which is cut short can be asked for again.
+        for folder in ("inputs", "outputs"):
+            store.prune(keys[folder])
         store.delete(keys.header)
         busy = store.names(keys["claims"], limit=1)
         remove_objects(store, keys)

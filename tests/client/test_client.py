@@ -13,7 +13,7 @@ from PIL import Image
 import eigenpress
 from eigenpress import Client
 from eigenpress.client import download, upload
-from eigenpress.errors import JobNotFoundError, OptionError, ServiceError
+from eigenpress.errors import JobNotFoundError, JobStateError, OptionError, ServiceError
 from tests.client.proxy import Answer, proxy
 
 
@@ -83,6 +83,22 @@ def test_every_first_answer_may_be_lost(service, photos, tmp_path):
         assert (len(list(direct.jobs())), job.total) == (before + 1, 3)
     assert_exact_results(tmp_path / "out", pixels)
     assert len(files_in(tmp_path / "out")) == 7
+
+
+def test_a_retry_whose_answer_is_lost_succeeds(idle_service, photos):
+    lost = []
+
+    def lose_one(method, path, forward):
+        answer = forward()
+        return lost.append(answer) if path.endswith("/retry") and not lost else answer
+
+    with proxy(idle_service.url, lose_one) as url, Client(url, "key") as client:
+        job = client.submit(photos[0]).cancel().wait()
+        assert job.retry().state == "queued"
+        with pytest.raises(JobStateError, match="done or cancelled"):
+            job.retry()
+        job.delete()
+    assert [answer.status for answer in lost] == [200]
 
 
 def test_a_delete_whose_answer_is_lost_succeeds(service):

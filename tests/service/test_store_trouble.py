@@ -3,6 +3,7 @@
 import resource
 import sys
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -57,14 +58,29 @@ def test_a_full_folder_for_temporary_files_gives_507(tmp_path):
         assert_problem(post(api.http, files), 507, "temporary files")
 
 
-def test_a_job_can_be_deleted_from_a_store_that_takes_no_write(api, monkeypatch):
-    job = Job(api.http, photos(2), headers={"Idempotency-Key": "full"})
+@pytest.mark.parametrize("removals", [0, 1, 2, 3, 5])
+def test_a_job_can_be_deleted_from_a_store_that_takes_no_write(api, removals, monkeypatch):
+    """A delete that is cut short leaves either a job to delete again, or none of its images."""
+    job = Job(api.http, photos(2), headers={"Idempotency-Key": f"full-{removals}"})
     store = open_store(str(api.data / "store"))
 
     def refuse(*_, **__):
         raise StoreFullError("the store is full")
 
     monkeypatch.setattr(store, "_publish", refuse)
+    left, delete = iter(range(removals)), store.delete
+
+    def delete_or_die(key):
+        if next(left, None) is None:
+            raise SystemExit
+        delete(key)
+
+    with monkeypatch.context() as dying, suppress(SystemExit):
+        dying.setattr(store, "delete", delete_or_die)
+        changes.delete(Ledger(store, job.id))
+    if job.get().status_code == 404:
+        assert not store.stats(f"jobs/{job.id}/inputs")
+        return
     changes.delete(Ledger(store, job.id))
     assert traces_of(store, job.id) == []
     assert_problem(job.get(), 404)
