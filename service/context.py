@@ -67,6 +67,9 @@ class Context:
             self._workers = time.monotonic(), workers
         return workers
 
+    def processes(self) -> int:
+        return sum(len(worker.processes) for worker in self.workers())
+
     def backlog(self) -> Backlog:
         pending = []
         for job_id in {name.partition(".")[0] for name in self.store.names(OPEN)}:

@@ -63,9 +63,8 @@ async def add_part(
         if upload.fields or not upload.files:
             raise OptionError("a part holds `files` and nothing else; options belong to the job")
         before = job.images_logged
-        context.offer(
-            job, changes.add_part(job, Part(part, upload.sources(), upload.fingerprint()))
-        )
+        sent = Part(part, upload.sources(), upload.fingerprint(), context.processes())
+        context.offer(job, changes.add_part(job, sent))
         context.note_admitted(0, job.images_logged - before)
         return _describe(context, job)
 
@@ -157,6 +156,7 @@ def _create(context: Context, owner: str, upload: Upload, idempotency_key: str |
         sources=upload.sources() if upload.files else None,
         fingerprint=upload.fingerprint(form.model_dump_json()),
         idempotency_key=idempotency_key,
+        processes=context.processes(),
     )
     job = context.catalog(
         creation.create_job(context.store, request, context.settings.beat_seconds)

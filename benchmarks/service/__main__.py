@@ -28,7 +28,7 @@ from tests.support.programs import wait_for
 
 CORES = sorted(os.sched_getaffinity(0))
 PHOTOS = 48 * len(CORES)
-RUNS = 3
+RUNS = 5
 
 
 def seconds_of(work: Callable[[], object]) -> float:

@@ -60,8 +60,10 @@ class Rig(ExitStack):
     def job_seconds(self, folder: Path) -> float:
         """From the first byte sent until the job is seen to be done."""
         started = time.perf_counter()
-        self.finish(self.client.submit(folder, psnr=PSNR).id)
-        return time.perf_counter() - started
+        self.finish((job := self.client.submit(folder, psnr=PSNR)).id)
+        seconds = time.perf_counter() - started
+        job.delete()  # Like the peers' output, so that neither pays alone for a growing page cache.
+        return seconds
 
     def post(self, path: Path) -> str:
         files = [("files", (path.name, path.read_bytes()))]

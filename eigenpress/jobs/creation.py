@@ -30,6 +30,7 @@ class JobRequest:
     sources: Iterable[Source] | None = None
     fingerprint: str = ""
     idempotency_key: str | None = None
+    processes: int = 0
 
 
 def create_job(store: Store, request: JobRequest, beat_seconds: float) -> str:
@@ -103,7 +104,7 @@ def _store_first_event(
     if request.sources is None:
         event = Event(kind="part", at=datetime.now(UTC), fingerprint=request.fingerprint)
     else:
-        part = Part(0, request.sources, request.fingerprint)
+        part = Part(0, request.sources, request.fingerprint, request.processes)
         event = store_part(store, keys, part, request.options.together, show_life)
     # If another try of the request wins, this one's inputs go when the job is settled.
     store.create(keys.event(0), event.model_copy(update={"seals": not request.open}).dump())

@@ -13,15 +13,15 @@ from eigenpress.jobs.records import Event, ImageId, Item, Manifest
 from eigenpress.jobs.stores.base import CHUNK_BYTES, Span, Store
 from eigenpress.report import Problem
 
-# With no decoding, bytes stand in for work: a batch of 4 MB of PNG takes a core about a third of
+# With no decoding, bytes stand in for work: a batch of 8 MB of PNG takes a core about a third of
 # a second, which is how long another job may have to wait. Lossy formats hold more pixels a byte.
 _BATCH_IMAGES = 64
-_BATCH_WEIGHTS = (2**19, 4 * 2**20)
+_BATCH_WEIGHTS = (2**20, 8 * 2**20)
 _TOGETHER_WEIGHT = 512 * 2**20
 _LOSSLESS_FORMATS = ("png", "tiff", "npy", "netpbm", "fits")
 _LOSSY_WEIGHT = 6
-# Batches shrink towards a request's end, so that many processes share it and finish together.
-_SHARE_OF_THE_REST = 1 / 5
+# Workers may join later, so batches are cut for this many processes at least.
+_FEWEST_PROCESSES = 2
 
 
 class Part(NamedTuple):
@@ -29,6 +29,8 @@ class Part(NamedTuple):
     sources: Iterable[Source]
     fingerprint: str
     """The same whenever the same request is sent again."""
+    processes: int = 0
+    """How many there are to share the work."""
 
 
 def store_part(
@@ -42,7 +44,7 @@ def store_part(
     pack = keys[f"inputs/{part.number}.{secrets.token_hex(8)}"]
     packer = _Packer(pack, part.number)
     store.write(pack, packer.chunks(part.sources, on_progress))
-    batches = _cut(packer.weighted, together)
+    batches = _cut(packer.weighted, together, max(part.processes, _FEWEST_PROCESSES))
     store.write(f"{pack}.json", [Manifest(batches=batches, refused=packer.refused).dump()])
     skipped = sum(bool(item.refusal and item.refusal[0] == "skipped") for item in packer.refused)
     return Event(
@@ -96,7 +98,8 @@ def _chunks_of(source: Source) -> Iterator[bytes]:
             yield chunk
 
 
-def _cut(weighted: list[tuple[Item, int]], together: bool) -> list[list[Item]]:
+def _cut(weighted: list[tuple[Item, int]], together: bool, processes: int) -> list[list[Item]]:
+    """Batches shrink towards a request's end, so that the processes finish together."""
     least, most = _BATCH_WEIGHTS
     rest = sum(weight for _, weight in weighted)
     batches: list[list[Item]] = []
@@ -104,7 +107,7 @@ def _cut(weighted: list[tuple[Item, int]], together: bool) -> list[list[Item]]:
     for item, weight in weighted:
         if not batches or weight > room or len(batches[-1]) == _BATCH_IMAGES:
             batches.append([])
-            share = int(rest * _SHARE_OF_THE_REST)
+            share = rest // (processes + 1)
             room = _TOGETHER_WEIGHT if together else min(max(share, least), most)
         batches[-1].append(item)
         room, rest = room - weight, rest - weight
