@@ -15,7 +15,7 @@ _DIGEST_BYTES = 32
 
 def fetch(name: str) -> bytes | None:
     """The code, unless it is missing or was damaged, as by a power cut."""
-    for folder in _folders():
+    for folder in _folders(to_write=False):
         with suppress(OSError):
             stored = (folder / name).read_bytes()
             if hashlib.sha256(code := stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
@@ -25,7 +25,7 @@ def fetch(name: str) -> bytes | None:
 
 def keep(name: str, code: bytes) -> bool:
     """Whether any folder took it."""
-    for folder in _folders():
+    for folder in _folders(to_write=True):
         partial = folder / f"{name}.{os.urandom(8).hex()}"
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
@@ -38,7 +38,7 @@ def keep(name: str, code: bytes) -> bool:
     return False
 
 
-def _folders() -> Iterator[Path]:
+def _folders(*, to_write: bool) -> Iterator[Path]:
     if chosen := os.environ.get(variable_for("cache")):
         yield Path(chosen)
         return
@@ -48,7 +48,8 @@ def _folders() -> Iterator[Path]:
     if hasattr(os, "getuid"):
         with suppress(OSError):
             folder = Path(tempfile.gettempdir(), f"eigenpress-loops-{os.getuid()}")
-            folder.mkdir(mode=0o700, exist_ok=True)
+            if to_write:
+                folder.mkdir(mode=0o700, exist_ok=True)
             if _is_private(folder):
                 yield folder
 
