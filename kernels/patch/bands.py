@@ -23,6 +23,8 @@ from eigenpress.kernels.patch.tilt import untilt_tiles
 # A band of one image should fit a CPU's last cache, yet be tall beside the row that it shares.
 _BAND_SAMPLES = 2**20
 _FEWEST_BAND_ROWS = 6
+# A GPU needs many tiles at once to keep busy.
+_GPU_BAND_FACTOR = 16
 # An image's levels, and the components that are kept beside them, are this many numbers at most.
 # The other components are worked out again each time they are needed.
 _MOST_NUMBERS_HELD = 340_000_000
@@ -43,8 +45,9 @@ class Transform:
         return Transform(self.means[items], self.weights[items], self.matrices[items])
 
 
-def bands_of(grid: Grid) -> list[range]:
-    rows = max(_BAND_SAMPLES // (grid.row_tiles * TILE_AREA), _FEWEST_BAND_ROWS)
+def bands_of(grid: Grid, like: Array) -> list[range]:
+    samples = _BAND_SAMPLES * (1 if namespace_of(like) is np else _GPU_BAND_FACTOR)
+    rows = max(samples // (grid.row_tiles * TILE_AREA), _FEWEST_BAND_ROWS)
     count = max(1, round(grid.down / rows))
     return [range(*ends) for ends in pairwise(grid.down * n // count for n in range(count + 1))]
 
@@ -98,7 +101,7 @@ class Components:
 
         The matrices are (items, 2, side, side), of the patches' columns and of their rows.
         """
-        bands = bands_of(self._grid)
+        bands = bands_of(self._grid, self._steps)
         sums = to_host(sum(patch_grams(self._band(rows), self._steps, len(rows)) for rows in bands))
         sides = enumerate(8 << level for level in range(LEVELS))
         return [
@@ -110,7 +113,8 @@ class Components:
         """The splits, the tilts, where each tile's values start, and the room for all of them."""
         xp = namespace_of(self._steps)
         parts = (
-            self._outlines.get(rows) or _outline(self._band(rows)) for rows in bands_of(self._grid)
+            self._outlines.get(rows) or _outline(self._band(rows))
+            for rows in bands_of(self._grid, self._steps)
         )
         splits, tilts, sizes = (xp.concatenate(each, axis=1) for each in zip(*parts, strict=True))
         ends = xp.cumsum(sizes)
@@ -141,7 +145,7 @@ class Components:
                 trellis,
                 levels,
             )
-            for rows in bands_of(grid)
+            for rows in bands_of(grid, steps)
         )
 
 
@@ -162,7 +166,7 @@ def filter_equations(
     """The post-filter's normal equations, from some of the rows but scaled to all of them."""
     every = max(grid.height * grid.width // _FILTER_FIT_PIXELS, 1) | 1
     total = 0
-    for rows in bands_of(grid):
+    for rows in bands_of(grid, steps):
         decoded = rebuilt_planes(levels, steps, matrices, grid, rows)
         original = to_planes(pixels, forward.means, forward.weights, grid, rows)
         settled = range(REACH + 4, len(rows) * TILE - REACH - 4, every)
@@ -180,7 +184,7 @@ def rebuild(
     pixels: Array,
 ) -> None:
     """Fill (items, height, width, channels) with what the levels decode to."""
-    for rows in bands_of(grid):
+    for rows in bands_of(grid, steps):
         wider = range(rows.start, min(rows.stop + 1, grid.down))
         planes = rebuilt_planes(levels, steps, transform.matrices, grid, wider)
         if filters is not None:
