@@ -5,7 +5,7 @@ import pytest
 from skimage import data
 
 import eigenpress
-from eigenpress.codec.patch import trial
+from eigenpress.codec.patch import corrections, domain, trial
 from eigenpress.kernels.patch import bands
 from tests.codec.pictures import cross_fades, fixed_camera, photo, round_trip, scene, weave
 
@@ -51,6 +51,16 @@ def test_bands_of_rows_leave_no_seam(effort, monkeypatch):
     np.testing.assert_array_equal(eigenpress.read(whole.data).pixels, whole.reconstruction.pixels)
     banded = round_trip(pixels, psnr=36, effort=effort)
     assert len(banded.data) == pytest.approx(len(whole.data), rel=0.01)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+def test_corrections_hold_across_bands_and_runs_of_rows(dtype, monkeypatch):
+    pixels = photo(101, 70, dtype=dtype)
+    monkeypatch.setattr(corrections, "_BAND_SAMPLES", 9000)
+    whole = eigenpress.compress(pixels, max_error=2, method="patch").data
+    monkeypatch.setattr(domain, "_CPU_RUN_SAMPLES", 1000)
+    assert round_trip(pixels, max_error=2, method="patch").data == whole
+    assert np.abs(eigenpress.decompress(whole) - pixels.astype(float)).max() <= 2
 
 
 def test_a_file_does_not_depend_on_its_batch_or_on_threads():

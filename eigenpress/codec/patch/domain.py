@@ -1,5 +1,6 @@
 """Between an image's own samples and the numbers that the transforms work on."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +15,8 @@ from eigenpress.kernels.patch.geometry import TILE, TILE_AREA, Grid
 
 _DIRECT_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16))
 _WORKING_BITS = 16
-_BAND_SAMPLES = 2**23
+# As float64 these fit the cache of a CPU's core, and keep a GPU busy.
+_CPU_RUN_SAMPLES, _GPU_RUN_SAMPLES = 2**16, 2**23
 _MOST_PADDING = 2**25
 # Below this step, whole samples come back as they were.
 _EXACT_STEP = 0.1
@@ -81,7 +83,7 @@ class Domain:
         if self.dtype not in _DIRECT_TYPES:
             offsets, scales, _, _ = self._columns(pixels)
             samples, pixels = pixels, xp.empty(pixels.shape, np.float32)
-            for rows in row_bands(pixels.shape):
+            for rows in row_runs(pixels):
                 pixels[:, rows] = (samples[:, rows] - offsets) / scales
         return xp.ascontiguousarray(pixels if self.base is None else pixels - self.base)
 
@@ -96,7 +98,7 @@ class Domain:
         if self.base is not None:
             working += self.base
         samples = namespace_of(working).empty(working.shape, self.dtype)
-        for rows in row_bands(working.shape):
+        for rows in row_runs(working):
             samples[:, rows] = self.clipped(working[:, rows] * scales + offsets)
         return samples
 
@@ -114,10 +116,15 @@ class Domain:
         return namespace_of(like).asarray(columns.reshape(4, -1, 1, 1, 1))
 
 
-def row_bands(shape: tuple[int, ...]) -> list[slice]:
-    """Runs of an (items, height, width, channels) stack's rows, small enough to hold in float64."""
-    rows = -(-_BAND_SAMPLES // (shape[2] * shape[3]))
-    return [slice(top, top + rows) for top in range(0, shape[1], rows)]
+def row_runs(stack: Array) -> list[slice]:
+    """Runs of an (items, height, width, channels) stack's rows, to work on one at a time."""
+    items, height, width, channels = stack.shape
+    samples = _CPU_RUN_SAMPLES / items if namespace_of(stack) is np else _GPU_RUN_SAMPLES
+    return slices(height, math.ceil(samples / (width * channels)))
+
+
+def slices(count: int, step: int) -> list[slice]:
+    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 def take(stack: Array, items: NDArray[np.intp] | slice) -> Array:
