@@ -146,9 +146,11 @@ def scaling(inputs: Inputs) -> None:
     }
     rows = []
     for label, (folder, megapixels) in work.items():
-        seconds, megabytes = cost_of(OURS, folder)
+        seconds, megabytes = cost_of(OURS, folder, runs=3)
         rows.append([label, f"{seconds:.2f}", f"{megapixels / seconds:.1f}", f"{megabytes:.0f}"])
-    common.print_table("Growth with the work.", ["", "seconds", "MP/s", "peak MB"], rows)
+    common.print_table(
+        "Growth with the work, best of three.", ["", "seconds", "MP/s", "peak MB"], rows
+    )
 
 
 def main() -> None:

@@ -93,7 +93,7 @@ def thumbnails(rig: Rig, inputs: Inputs) -> None:
     rig.job_seconds(inputs.thumbnails(128)[0])
     rows = []
     for name, (folder, megapixels) in folders.items():
-        seconds = rig.job_seconds(folder)
+        seconds = min(rig.job_seconds(folder) for _ in range(3))
         peaks = (f"{peak:.0f}" for peak in rig.peak_megabytes())
         rows.append((name, f"{seconds:.2f}", f"{megapixels / seconds:.1f}", *peaks))
     header = ["one job of", "seconds", "MP/s", "API's peak MB", "a worker's peak MB"]
@@ -118,7 +118,7 @@ def scaling(rig: Rig, inputs: Inputs) -> None:
     times = []
     for core in CORES[:2]:
         rig.add_worker(1, core)
-        times.append(min(rig.workers_seconds(folder) for _ in range(2)))
+        times.append(min(rig.workers_seconds(folder) for _ in range(RUNS)))
     rows = [
         (count, f"{t:.2f}", f"{megapixels / t:.1f}", f"{times[0] / t:.2f}×")
         for count, t in enumerate(times, 1)
