@@ -35,9 +35,10 @@ def test_mutated_files_decode_within_bounds(tmp_path):
         eigenpress.compress(busy, max_error=3, method="patch").data,
         eigenpress.compress(photo(40, 40, 7), psnr=40, method="patch").data,
         eigenpress.compress(fixed_camera(4), psnr=36, method="patch").data,
+        (Path(__file__).parents[1] / "samples" / "palette.eigp").read_bytes(),
     ]
     rng = np.random.default_rng(0)
-    for number in range(1500):
+    for number in range(1800):
         data = container.seal(mutated(files[number % len(files)][:-4], rng))
         (tmp_path / f"{number}.eigp").write_bytes(data)
     checked = {"NUMBA_BOUNDSCHECK": "1", "EIGENPRESS_CACHE": str(tmp_path / "cache")}
