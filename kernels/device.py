@@ -146,17 +146,17 @@ def select_device(choice: DeviceChoice = "auto") -> Device:
         return CPU
     found = find_gpu()
     if isinstance(found, Device):
-        _log_once(f"device={choice} uses {found.name}")
+        log_once(f"device={choice} uses {found.name}")
         return replace(found, may_fall_back=choice == "auto")
     if choice == "gpu":
         raise DeviceError(f"device=gpu was asked for, but {found}")
-    _log_once(f"device=auto uses the CPU: {found}")
+    log_once(f"device=auto uses the CPU: {found}")
     return CPU
 
 
 @cache
-def _log_once(message: str) -> None:
-    _log.info("%s", message)
+def log_once(message: str, level: int = logging.INFO) -> None:
+    _log.log(level, "%s", message)
 
 
 @cache

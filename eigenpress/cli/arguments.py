@@ -10,7 +10,10 @@ from typing import Any, get_args
 
 import click
 
+from eigenpress.limits import variable_for
 from eigenpress.options import DEFAULT_PSNR, Options
+
+_Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 _BYTE_COUNT = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmg])(i?))?b?", re.IGNORECASE)
 
@@ -29,7 +32,20 @@ def _byte_count(text: str) -> int:
     return int(Decimal(number) * (1024 if binary else 1000) ** power)
 
 
-def paths_argument(*, required: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def _flag(name: str, **details: Any) -> _Decorator:
+    return click.option(f"--{name.replace('_', '-')}", **details)
+
+
+def _from_environment(name: str) -> dict[str, Any]:
+    return {"envvar": variable_for(name), "show_envvar": True}
+
+
+def setting(name: str, **details: Any) -> _Decorator:
+    """A flag that an environment variable can stand for."""
+    return _flag(name, **_from_environment(name), **details)
+
+
+def paths_argument(*, required: bool) -> _Decorator:
     # One that cannot be read fails alone, later.
     kind = click.Path(path_type=Path, readable=False)
     return click.argument("paths", type=kind, nargs=-1, required=required)
@@ -47,13 +63,8 @@ output_flag = click.option(
 json_flag = click.option(
     "--json", "as_json", is_flag=True, help="Print one report a line, as JSON."
 )
-threads_flag = click.option(
-    "--threads",
-    type=click.IntRange(min=1),
-    metavar="N",
-    envvar="EIGENPRESS_THREADS",
-    show_envvar=True,
-    help="Cores to use. By default, all.",
+threads_flag = setting(
+    "threads", type=click.IntRange(min=1), metavar="N", help="Cores to use. By default, all."
 )
 
 _FLAGS: dict[str, dict[str, Any]] = {
@@ -79,11 +90,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     },
     "method": {"help": "How to code the pixels; auto chooses for each image."},
     "effort": {"help": "max spends more time for smaller files."},
-    "device": {
-        "help": "auto uses a GPU where one works.",
-        "envvar": "EIGENPRESS_DEVICE",
-        "show_envvar": True,
-    },
+    "device": {"help": "auto uses a GPU where one works.", **_from_environment("device")},
     "keep_metadata": {"help": "Keep GPS, serial numbers and the rest of EXIF and XMP."},
     "together": {"help": "Let like images, such as one camera's frames, share files."},
 }
@@ -98,8 +105,7 @@ def option_flags(command: Callable[..., None]) -> Callable[..., None]:
         command(options=options, **given)
 
     for field in reversed(fields(Options)):
-        flag = f"--{field.name.replace('_', '-')}"
-        click.option(flag, **_parsing(field.type, field.default) | _FLAGS[field.name])(with_flags)
+        _flag(field.name, **_parsing(field.type, field.default) | _FLAGS[field.name])(with_flags)
     return with_flags
 
 

@@ -59,7 +59,7 @@ def compress(
 
     from eigenpress.cli.folder_run import FolderRun
     from eigenpress.cli.progress import Tally
-    from eigenpress.images.whole import write_whole
+    from eigenpress.whole import write_whole
 
     with Tally(options, as_json=as_json) as tally:
         # A page needs every image's measurements, and finished files do not hold them.

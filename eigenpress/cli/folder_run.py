@@ -14,11 +14,11 @@ from eigenpress.codec.result import Result
 from eigenpress.container_names import SUFFIX
 from eigenpress.errors import ImageError, OutputError
 from eigenpress.images.sources import Source, walk
-from eigenpress.images.whole import write_whole
 from eigenpress.library import compress_many
 from eigenpress.limits import Limits
 from eigenpress.options import Options
 from eigenpress.report import Problem, Report
+from eigenpress.whole import write_whole
 
 
 @dataclass

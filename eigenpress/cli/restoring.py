@@ -13,11 +13,11 @@ from eigenpress.errors import EigenpressError, ImageError, OutputError
 from eigenpress.images import encode
 from eigenpress.images.names import UniqueNames, safe_name
 from eigenpress.images.sources import Source, walk
-from eigenpress.images.whole import write_whole
 from eigenpress.kernels.lanes.threads import using_threads
 from eigenpress.library import describe, read
 from eigenpress.library.cores import CPU_SAMPLES_AT_ONCE, blas_threads, thread_count
 from eigenpress.limits import Limits
+from eigenpress.whole import write_whole
 
 
 @dataclass(frozen=True)

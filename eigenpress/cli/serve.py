@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
+from eigenpress.cli.arguments import setting
 from eigenpress.cli.service_flags import (
     ONE_FOR_EACH_DEVICE,
     broker_flag,
     data_flag,
     device_flag,
-    setting,
     store_flag,
 )
 from eigenpress.options import DeviceChoice

@@ -1,22 +1,14 @@
 """The flags that `serve`, `worker` and `doctor` share."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import click
 
-from eigenpress.limits import variable_for
+from eigenpress.cli.arguments import setting
 from eigenpress.options import DeviceChoice
 
 ONE_FOR_EACH_DEVICE = "By default, one for each GPU, or else each core."
-
-
-def setting(name: str, **details: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """A flag that an environment variable can stand for."""
-    flag = f"--{name.replace('_', '-')}"
-    return click.option(flag, envvar=variable_for(name), show_envvar=True, **details)
-
 
 data_flag = setting(
     "data",

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from eigenpress.images.names import safe_name, variants
-from eigenpress.images.whole import open_whole
+from eigenpress.whole import open_whole
 
 
 class Folder:

@@ -60,7 +60,7 @@ def novelty(pixels: Array) -> NDArray[Any]:
     return np.asarray(to_host(new.sum((1, 2, 3))) / math.prod(new.shape[1:]))
 
 
-def exact_may_win(order: Order, lossy_bytes: float, novel: float, options: Options) -> bool:
+def exact_may_win(order: Order, lossy_bytes: int, novel: float, options: Options) -> bool:
     """Whether an exact page might be smaller than the lossy one, or within the budget."""
     pixels, budget = order.picture.pixels, order.budget or 0
     if math.prod(pixels.shape[:3]) <= _TINY_PIXELS or goals.is_lossless(order.picture, options):

@@ -52,7 +52,7 @@ class Source:
 
 
 def _is_plain(picture: Picture) -> bool:
-    """The loops would compile again for a strided array."""
+    """The loops would compile again for a strided array, and know nothing of read-only ones."""
     return isinstance(picture.pixels, np.ndarray) and picture.pixels.flags.carray
 
 

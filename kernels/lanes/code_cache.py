@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from eigenpress.errors import OutputError
 from eigenpress.limits import variable_for
+from eigenpress.whole import write_whole
 
 _DIGEST_BYTES = 32
 
@@ -26,14 +28,8 @@ def fetch(name: str) -> bytes | None:
 def keep(name: str, code: bytes) -> bool:
     """Whether any folder took it."""
     for folder in _folders(to_write=True):
-        partial = folder / f"{name}.{os.urandom(8).hex()}"
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            try:
-                partial.write_bytes(hashlib.sha256(code).digest() + code)
-                partial.replace(folder / name)
-            finally:
-                partial.unlink(missing_ok=True)
+        with suppress(OutputError):
+            write_whole(folder / name, hashlib.sha256(code).digest() + code)
             return True
     return False
 

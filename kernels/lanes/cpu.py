@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from llvmlite import binding as llvm
 
+from eigenpress.kernels.device import log_once
 from eigenpress.kernels.lanes import code_cache
 from eigenpress.kernels.lanes.memory import aligned
 from eigenpress.kernels.lanes.source import Function, Kind, Scratch, fingerprint
@@ -25,7 +26,6 @@ from eigenpress.kernels.lanes.threads import share_out
 compiling_listeners: list[Callable[[int], None]] = []
 """Each is called with 1 when compiling starts, and with -1 when it ends."""
 
-_log = logging.getLogger("eigenpress")
 _COMPILER_SOURCES = ("cpu.py", "cpu_compiler.py", "intrinsics.py")
 _loading = threading.Lock()
 
@@ -33,7 +33,7 @@ _loading = threading.Lock()
 def launch(function: Function, count: int, arguments: tuple[Any, ...], grain: int) -> None:
     def run(first: int, stop: int) -> None:
         given = [
-            aligned(np, (a.size,), a.dtype, zeros=True) if type(a) is Scratch else a
+            aligned(np, (a.size,), a.dtype, zeros=True) if isinstance(a, Scratch) else a
             for a in arguments
         ]
         kinds = tuple(map(_kind_of, given))
@@ -67,7 +67,7 @@ def _loaded(function: Function, kinds: tuple[Kind, ...]) -> Any:
 
             code = _machine().emit_object(optimised_module(function, kinds, name))
         if not code_cache.keep(f"{name}.loop", code):
-            _say_once(logging.WARNING, "No folder takes the compiled loops; set EIGENPRESS_CACHE.")
+            log_once("No folder takes the compiled loops; set EIGENPRESS_CACHE.", logging.WARNING)
     engine = _engine()
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
@@ -116,7 +116,7 @@ def _engine() -> Any:
 
 @contextmanager
 def _compiling() -> Iterator[None]:
-    _say_once(logging.INFO, "Compiling for this machine; later runs start at once.")
+    log_once("Compiling for this machine; later runs start at once.")
     for listener in compiling_listeners:
         listener(1)
     try:
@@ -124,8 +124,3 @@ def _compiling() -> Iterator[None]:
     finally:
         for listener in compiling_listeners:
             listener(-1)
-
-
-@cache
-def _say_once(level: int, message: str) -> None:
-    _log.log(level, "%s", message)

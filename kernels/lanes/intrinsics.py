@@ -111,10 +111,8 @@ def array_reader(dtype: np.dtype[Any], axes: int, is_contiguous: bool) -> Any:
     kind = types.Array(from_dtype(dtype), axes, "C" if is_contiguous else "A")
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        whole, array = (
-            context.get_value_type(types.intp),
-            context.make_array(kind)(context, builder),
-        )
+        whole = context.get_value_type(types.intp)
+        array = context.make_array(kind)(context, builder)
         head = ir.ArrayType(ir.IntType(8), object.__basicsize__)
         fields = [head, array.data.type, _INT32, whole.as_pointer(), whole.as_pointer()]
         given = builder.bitcast(values[0], ir.LiteralStructType(fields).as_pointer())

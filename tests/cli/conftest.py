@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from eigenpress.cli.main import main
-from eigenpress.images.whole import write_whole
+from eigenpress.whole import write_whole
 from tests.images.making import saved, scene
 
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from eigenpress.errors import ImageError, LimitError, OptionError, OutputError
 from eigenpress.images.names import UniqueNames, safe_name
 from eigenpress.images.sources import upload_sources, walk, zip_sources
-from eigenpress.images.whole import open_whole, write_whole
 from eigenpress.limits import Limits
+from eigenpress.whole import open_whole, write_whole
 from tests.images.making import saved, scene
 
 PNG = saved(scene(), "PNG")

@@ -8,8 +8,8 @@ import pytest
 from eigenpress.errors import DeviceError
 from eigenpress.kernels.device import (
     CPU,
-    _log_once,
     find_gpu,
+    log_once,
     namespace_of,
     run_in_batches,
     select_device,
@@ -23,7 +23,7 @@ def broken_gpu(standin_gpu):
 
     sys.modules["cupy"].linalg.eigh = fail
     find_gpu.cache_clear()
-    _log_once.cache_clear()
+    log_once.cache_clear()
 
 
 def test_auto_uses_a_working_gpu(standin_gpu):
