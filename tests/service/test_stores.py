@@ -13,9 +13,11 @@ from eigenpress.jobs.stores.base import Span
 
 
 @pytest.fixture(params=["folder", "s3"])
-def store(request, tmp_path):
+def store(request, tmp_path, monkeypatch):
     if request.param == "folder":
         return open_store((tmp_path / "a folder").as_uri())
+    # SeaweedFS lets racers for one key in singly, with growing pauses: the eighth can wait 40 s.
+    monkeypatch.setattr("eigenpress.jobs.stores.s3._READ_TIMEOUT", "2m")
     return open_store(request.getfixturevalue("s3").url(tmp_path.name))
 
 

@@ -125,6 +125,7 @@ class S3Server(Program):
 
     def _takes_writes(self):
         with suppress(StoreError):
-            # Its first conditional write takes some 20 seconds.
-            open_store(self.url("probe")).create(str(self.process.pid), b"ready")
+            # A new server takes one write, and only then warms up for some 20 seconds.
+            for number in range(2):
+                open_store(self.url("probe")).create(f"{self.process.pid}.{number}", b"ready")
             return True

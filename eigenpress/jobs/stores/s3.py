@@ -19,6 +19,7 @@ from eigenpress.jobs.stores.base import CHUNK_BYTES, R, Span, Stat, Store, T
 log = logging.getLogger(__name__)
 
 _REQUESTS_AT_ONCE = 16
+_READ_TIMEOUT = "30s"
 _PART_BYTES = 8 * CHUNK_BYTES
 _FULL_WORDS = ("insufficient storage", "storagefull", "quotaexceeded", "no space left")
 
@@ -39,7 +40,7 @@ class S3Store(Store):
                 client_options={
                     "allow_http": endpoint.startswith("http://"),
                     "connect_timeout": "3s",
-                    "read_timeout": "30s",
+                    "read_timeout": _READ_TIMEOUT,
                     "timeout": "1h",
                 },
                 # The default would keep a request waiting for minutes on a server that is down.
